@@ -1,0 +1,49 @@
+"""The `hygra` command. Each module offers an `app`, and imports heavy libraries only when it runs."""
+
+import logging
+import sys
+
+import typer
+
+from hygra.cli import (
+    audit,
+    backup,
+    cert,
+    demo,
+    export,
+    history,
+    inspect,
+    lab,
+    model,
+    plant,
+    predict,
+    probe,
+    replay,
+    spc,
+    train,
+    user,
+)
+from hygra.errors import HygraError
+
+app = typer.Typer(
+    help="A water-activity soft sensor for food plants, served over OPC UA.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (demo, plant, probe, inspect, train, predict, spc, replay, export, backup):
+    app.add_typer(commands.app)
+for group in (lab, model, history, audit, user, cert):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("hygra").setLevel(logging.INFO)
+    try:
+        app()
+    except HygraError as error:
+        sys.exit(f"hygra: {error}")
+    except OSError as error:
+        sys.exit(f"hygra: {error.filename}: {error.strerror}" if error.filename else f"hygra: {error}")

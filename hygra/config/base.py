@@ -1,0 +1,84 @@
+"""What every table of the plant file is made of."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+
+from hygra.errors import HygraError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _from_plant_folder(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path)
+
+
+def _name(name: str) -> str:
+    if not all(char.isalnum() or char in "_- " for char in name) or name != name.strip():
+        raise ValueError(f"{name!r} may hold only letters, digits, _, - and inner spaces")
+    return name
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("give [low, high], with low below high")
+    return pair
+
+
+PlantPath = Annotated[Path, AfterValidator(_from_plant_folder)]
+"""Relative to the `folder` in the validation context."""
+Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_name)]
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+Seconds = Annotated[float, Field(ge=0, le=366 * 86400)]
+
+
+def require_unique(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(name.casefold() for name in names).items():
+        if count > 1:
+            raise ValueError(f"the {what} name {name!r} is taken or used twice (letter case aside)")
+
+
+class Secret(Section):
+    """Where a password or token is kept: `{ env = "NAME" }` or `{ file = "path" }`."""
+
+    env: str | None = None
+    file: PlantPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_elsewhere(cls, given: object) -> object:
+        if isinstance(given, str):
+            raise ValueError(
+                'keep secrets out of the plant file: write { env = "NAME" } or { file = "path" }'
+            )
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if (self.env is None) == (self.file is None):
+            raise ValueError("give either env or file")
+        return self
+
+    def reveal(self) -> str:
+        if self.file:
+            try:
+                return self.file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+            except (OSError, UnicodeDecodeError) as error:
+                raise HygraError(f"{self.file}: cannot read the secret: {error}") from error
+        if (secret := os.environ.get(self.env or "")) is None:
+            raise HygraError(f"the environment variable {self.env} is not set")
+        return secret
+
+
+class Source(Section):
+    """Where a signal comes from. The adapter named by `type` validates the other keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str

@@ -1,0 +1,97 @@
+"""The plant file as a whole, and reading it."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
+from tzlocal import get_localzone
+
+from hygra.config.base import PlantPath, Section, require_unique
+from hygra.config.historian import HistorianConfig
+from hygra.config.line import LineConfig
+from hygra.config.web import WebConfig
+from hygra.errors import HygraError
+from hygra.records import PLANT, Role
+
+MAX_BYTES = 5_000_000
+
+
+class ServerConfig(Section):
+    endpoint: str = "opc.tcp://127.0.0.1:4840"
+    data_dir: PlantPath = Field(default=Path("data"), validate_default=True)
+    timezone: ZoneInfo = Field(default_factory=get_localzone)
+    security: Literal["encrypted", "none"] = "encrypted"
+    anonymous: Role | None = None
+
+    @field_validator("endpoint")
+    @classmethod
+    def _is_opc_tcp(cls, endpoint: str) -> str:
+        parts = urlsplit(endpoint)
+        if parts.scheme != "opc.tcp" or not parts.hostname or not parts.port:
+            raise ValueError("write it as opc.tcp://HOST:PORT")
+        return endpoint
+
+
+class PlantConfig(Section):
+    format: Literal[1] = 1
+    server: ServerConfig = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    historian: HistorianConfig = HistorianConfig()
+    web: WebConfig | None = None
+    lines: list[LineConfig] = Field(alias="line", min_length=1, max_length=2000)
+    _path: Path = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        require_unique("line", [PLANT, *(line.name for line in self.lines)])
+        return self
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    def line(self, name: str | None = None) -> LineConfig:
+        """The line of that name, in any letter case. Default: the first."""
+        for line in self.lines:
+            if name is None or line.name.casefold() == name.casefold():
+                return line
+        known = ", ".join(line.name for line in self.lines[:20])
+        raise HygraError(f"{self.path}: there is no line {name!r}; the lines are {known}")
+
+
+def load_plant(path: Path) -> PlantConfig:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise HygraError(f"{path}: a plant file may hold at most {MAX_BYTES:,} bytes")
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        plant = PlantConfig.model_validate(tables, context={"folder": path.resolve().parent})
+    except OSError as error:
+        raise HygraError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise HygraError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise HygraError(f"{path}: not valid TOML: {error}") from error
+    except ValidationError as error:
+        raise HygraError(f"{path}: {explain(error, tables)}") from error
+    plant._path = path
+    return plant
+
+
+def explain(error: ValidationError, given: Any = None) -> str:
+    """Each fault as `place: cause`, where the place names an array's table if it has a name."""
+    causes = {"extra_forbidden": "unknown key", "missing": "this key is required"}
+    faults = []
+    for fault in error.errors()[:10]:
+        place, table = "", given
+        for step in fault["loc"]:
+            try:
+                table = table[step]
+            except (LookupError, TypeError):
+                table = None
+            name = table.get("name") if isinstance(table, dict) else None
+            place += f"[{name or step + 1}]" if isinstance(step, int) else f".{step}"
+        cause = causes.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+        faults.append(f"{place[1:]}: {cause}" if place else cause)
+    return "; ".join(faults)

@@ -1,0 +1,15 @@
+"""When a soft sensor is retrained, and who decides that the result goes live."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hygra.config.base import Section
+
+
+class RetrainConfig(Section):
+    schedule: str | None = None
+    promote: Literal["approval", "auto"] = "approval"
+    on_drift: bool = True
+    min_samples: int = Field(default=20, ge=12)
+    family: str = "gpr"

@@ -1,0 +1,41 @@
+"""Helpers that tests of every part use."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HYGRA = [sys.executable, "-m", "hygra"]
+
+
+def program(name):
+    """The path of an outside program. Without it the test skips, or fails under .ci/run."""
+    if path := shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin"):
+        return path
+    (pytest.fail if os.environ.get("HYGRA_REQUIRE_PROGRAMS") else pytest.skip)(f"{name} is not installed")
+
+
+def public_data(name):
+    """A file of third-party data, which is not part of the project. Without it the test skips."""
+    folder = Path(os.environ.get("HYGRA_PUBLIC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / name).exists():
+        pytest.skip(f"the public data {name} is absent; set HYGRA_PUBLIC_DATA to its folder")
+    return folder / name
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def hygra(*args, stdin="", ok=True):
+    """Runs the command as a user would, and checks that it succeeds, or fails with no traceback."""
+    done = subprocess.run([*HYGRA, *map(str, args)], input=stdin, capture_output=True, text=True)
+    assert (done.returncode == 0) == ok, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
