@@ -14,9 +14,14 @@ HYGRA = [sys.executable, "-m", "hygra"]
 
 def program(name):
     """The path of an outside program. Without it the test skips, or fails under .ci/run."""
-    if path := shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin"):
-        return path
-    (pytest.fail if os.environ.get("HYGRA_REQUIRE_PROGRAMS") else pytest.skip)(f"{name} is not installed")
+    path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    if not path:
+        missing(name)
+    return path
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("HYGRA_REQUIRE_PROGRAMS") else pytest.skip)(f"{what} is not installed")
 
 
 def public_data(name):
