@@ -1,0 +1,81 @@
+"""Handling an alarm."""
+
+from abc import abstractmethod
+
+from hygra.actions.base import Action, Comment, Label
+from hygra.engine import Engine
+from hygra.errors import Refused
+from hygra.line.alarm import Alarm
+from hygra.records import Json, Outcome, Time, User
+from hygra.status import BAD_NODE_ID_UNKNOWN
+
+
+class AlarmAction(Action):
+    needs = "operator"
+
+    alarm: Label
+    """The alarm's id, such as `Line1.Aw.Spec`."""
+
+    @property
+    def subject(self) -> str:
+        return self.alarm
+
+    async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
+        if self.alarm not in engine.alarms:
+            raise Refused(f"there is no alarm {self.alarm!r}", BAD_NODE_ID_UNKNOWN)
+        self.apply(engine.alarms[self.alarm], user.name, engine.clock(), out)
+        return {}
+
+    @abstractmethod
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None: ...
+
+
+class AddComment(AlarmAction):
+    """Adds a comment to an alarm. With `event_id`, only if that event is the one that it shows."""
+
+    comment: Comment = ""
+    event_id: Label | None = None
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.comment(user, self.comment, now, out, self.event_id)
+
+
+class Acknowledge(AddComment):
+    """Acknowledges an alarm. With `event_id`, only if that event is the one that it shows."""
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.acknowledge(user, self.comment, now, out, self.event_id)
+
+
+class Shelve(AlarmAction):
+    """Hides an alarm for so many seconds or, with none given, until it clears."""
+
+    seconds: float | None = None
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.shelve(user, self.seconds, now, out)
+
+
+class Unshelve(AlarmAction):
+    """Shows a shelved alarm again."""
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.unshelve(user, now, out)
+
+
+class Disable(AlarmAction):
+    """Stops an alarm from being raised."""
+
+    needs = "engineer"
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.disable(user, now, out)
+
+
+class Enable(AlarmAction):
+    """Lets a disabled alarm be raised again."""
+
+    needs = "engineer"
+
+    def apply(self, alarm: Alarm, user: str, now: Time, out: Outcome) -> None:
+        alarm.enable(user, now, out)

@@ -1,0 +1,91 @@
+"""What all actions share: the role check, the audit entry and the wait for the disk."""
+
+import re
+from abc import abstractmethod
+from typing import Annotated, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hygra.config import SoftSensorConfig
+from hygra.engine import Engine
+from hygra.errors import HygraError, Refused
+from hygra.line import Line
+from hygra.records import PLANT, AuditEntry, Json, Outcome, Role, User
+from hygra.status import BAD_NOT_FOUND, BAD_RESOURCE_UNAVAILABLE, BAD_USER_ACCESS_DENIED
+
+Label = Annotated[str, Field(max_length=200)]
+Comment = Annotated[str, Field(max_length=2000)]
+
+
+class Action(BaseModel):
+    """One thing that a user can do, over OPC UA, in the console or from a command."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    needs: ClassVar[Role] = "engineer"
+
+    @classmethod
+    def verb(cls) -> str:
+        """The action's name in the audit trail and the web API, such as `approve-model`."""
+        return re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
+
+    @property
+    def subject(self) -> str:
+        return PLANT
+
+    def details(self, result: Json) -> Json | None:
+        """What the audit trail keeps; None if nothing changed."""
+        return self.model_dump(mode="json", exclude_none=True) | result
+
+    @abstractmethod
+    async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
+        """Must raise before it changes anything, and not await after."""
+
+
+class LineAction(Action):
+    line: Label
+
+    @property
+    def subject(self) -> str:
+        return self.line
+
+    def find_line(self, engine: Engine) -> Line:
+        if self.line not in engine.lines:
+            raise Refused(f"there is no line {self.line!r}", BAD_NOT_FOUND)
+        return engine.lines[self.line]
+
+
+class SensorAction(LineAction):
+    sensor: Label
+
+    @property
+    def subject(self) -> str:
+        return f"{self.line}.{self.sensor}"
+
+    def find_sensor(self, engine: Engine) -> SoftSensorConfig:
+        for sensor in self.find_line(engine).config.soft_sensors:
+            if sensor.name == self.sensor:
+                return sensor
+        raise Refused(f"there is no soft sensor {self.subject!r}", BAD_NOT_FOUND)
+
+
+async def perform(engine: Engine, user: User, action: Action) -> Json:
+    """Returns the action's result once it and its audit entry are on disk."""
+    if not user.has(action.needs):
+        message = f"{action.verb()} needs the role {action.needs}, and {user.name} has the role {user.role}"
+        raise Refused(message, BAD_USER_ACCESS_DENIED)
+    out = Outcome()
+    try:
+        result = await action.run(engine, user, out)
+    except Refused:
+        raise
+    except HygraError as error:
+        raise Refused(str(error)) from error
+    if (details := action.details(result)) is not None:
+        out.audit.append(AuditEntry(engine.clock(), user.name, action.verb(), action.subject, details))
+    engine.emit(out, save=[action.line] if isinstance(action, LineAction) else ())
+    try:
+        await engine.committed()
+    except HygraError as error:
+        raise Refused(f"done, but not on record yet: {error}", BAD_RESOURCE_UNAVAILABLE) from error
+    return result

@@ -1,0 +1,102 @@
+"""Runs a command's action: here if the data folder is free, or else in the server that holds it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from hygra.actions import ACTIONS, Action, perform
+from hygra.config import PlantConfig
+from hygra.engine import Engine
+from hygra.errors import HygraError, Refused
+from hygra.historian.record import FolderInUse
+from hygra.historian.requests import Requests
+from hygra.records import Json, User
+from hygra.users import local_user
+
+log = logging.getLogger(__name__)
+
+PATIENCE_S = 60
+LOOK_AGAIN_S = 2
+
+
+def run(plant: PlantConfig, action: Action) -> Json:
+    with session(plant) as run_one:
+        return run_one(action)
+
+
+@contextmanager
+def session(plant: PlantConfig) -> Iterator[Callable[[Action], Json]]:
+    """A function that runs actions, one after another."""
+    with ExitStack() as stack:
+        engines: list[Engine] = []
+
+        def take_over() -> bool:
+            try:
+                engines.append(stack.enter_context(Engine(plant)))
+            except FolderInUse:
+                return False
+            return True
+
+        def run_one(action: Action) -> Json:
+            if not (engines or take_over()) and (result := _hand_over(plant, action, take_over)) is not None:
+                return result
+            return asyncio.run(perform(engines[0], local_user(), action))
+
+        yield run_one
+
+
+def _hand_over(plant: PlantConfig, action: Action, take_over: Callable[[], bool]) -> Json | None:
+    """None if the folder's holder left before it had begun."""
+    body = {"verb": action.verb(), "action": action.model_dump(mode="json"), "user": local_user().name}
+    with Requests(plant.server.data_dir) as requests:
+        request, start = requests.submit(body), time.monotonic()
+        try:
+            while True:
+                until = time.monotonic() + LOOK_AGAIN_S
+                while time.monotonic() < until and (answer := requests.answer_to(request)) is None:
+                    time.sleep(0.02)
+                if answer is None and take_over():
+                    if requests.withdraw(request):
+                        return None
+                    answer = requests.answer_to(request) or {"error": "the server stopped before it answered"}
+                if answer is not None:
+                    break
+                if time.monotonic() - start > PATIENCE_S and requests.withdraw(request):
+                    raise HygraError(f"{plant.server.data_dir}: the process that holds it does not answer")
+        except KeyboardInterrupt:
+            requests.withdraw(request)
+            raise
+    if "error" in answer:
+        raise Refused(answer["error"])
+    return dict(answer["result"])
+
+
+async def answer_requests(engine: Engine, every_s: float) -> None:
+    """The server's side."""
+    with Requests(engine.plant.server.data_dir) as requests:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                try:
+                    for request, body in requests.take():
+                        tasks.create_task(_answer(engine, requests, request, body))
+                except HygraError as error:
+                    log.debug("Commands cannot be taken: %s", error)
+                await asyncio.sleep(every_s)
+
+
+async def _answer(engine: Engine, requests: Requests, request: int, body: Json) -> None:
+    answer: Json
+    try:
+        action = ACTIONS[body["verb"]].model_validate(body["action"])
+        answer = {"result": await perform(engine, User(body["user"], "engineer"), action)}
+    except HygraError as error:
+        answer = {"error": str(error)}
+    except Exception:
+        log.exception("A command's action failed")
+        answer = {"error": "the server failed on this action; see its log"}
+    try:
+        requests.answer(request, answer)
+    except HygraError as error:
+        log.error("A command cannot be answered: %s", error)

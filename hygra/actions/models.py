@@ -1,0 +1,55 @@
+"""Retraining, and choosing the model in service."""
+
+from hygra.actions.base import Action, Label, SensorAction
+from hygra.engine import Engine
+from hygra.engine.chores import retrain
+from hygra.errors import Refused
+from hygra.records import Json, Outcome, User
+from hygra.status import BAD_NOT_FOUND
+
+
+class Retrain(Action):
+    """Fits candidates now: for every soft sensor, unless a line or a soft sensor is named."""
+
+    line: Label | None = None
+    sensor: Label | None = None
+
+    def details(self, result: Json) -> None:
+        """Each fit makes its own audit entry."""
+
+    async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
+        lines = [line for line in engine.plant.lines if self.line in (None, line.name)]
+        chosen = [(line, s) for line in lines for s in line.soft_sensors if self.sensor in (None, s.name)]
+        if not chosen:
+            raise Refused("there is no such soft sensor to retrain", BAD_NOT_FOUND)
+        return {"results": [r for line, s in chosen for r in await retrain(engine, line, s, user.name)]}
+
+
+class ApproveModel(SensorAction):
+    """Puts the waiting candidate, or any version that is named, in service."""
+
+    version: int | None = None
+
+    async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
+        self.find_sensor(engine)
+        entry = engine.models.approve(self.line, self.sensor, self.version, user.name, engine.clock(), out)
+        return {"version": entry.version, "product": entry.product, "digest": entry.digest}
+
+
+class RollBackModel(SensorAction):
+    """Puts the version before the present one back in service. Default product: the one being made."""
+
+    product: Label | None = None
+
+    async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
+        products = self.find_sensor(engine).products
+        wanted = self.product or str(self.find_line(engine).values["Product"].value)
+        named = [
+            p
+            for p in products
+            if p.casefold() == wanted.casefold() or (len(products) == 1 and not self.product)
+        ]
+        if not named:
+            raise Refused(f"{self.subject}: name one of its products: {', '.join(products) or 'it has none'}")
+        entry = engine.models.roll_back(self.line, self.sensor, named[0], user.name, engine.clock(), out)
+        return {"version": entry.version, "product": entry.product, "digest": entry.digest}

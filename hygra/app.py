@@ -1,0 +1,89 @@
+"""Wires the parts of a live plant together."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from hygra.actions.handover import answer_requests
+from hygra.config import PlantConfig
+from hygra.engine import Engine
+from hygra.engine.chores import Chores
+from hygra.errors import HygraError
+from hygra.line.binding import inputs_of
+from hygra.models.model import Model
+from hygra.sensors import build_adapters, run_adapters
+from hygra.server import OpcServer
+
+TICK_S = 0.25
+
+
+def check(plant: PlantConfig) -> list[str]:
+    """Raises for what would stop `serve`. Returns a sentence on each soft sensor's models."""
+    build_adapters(plant)
+    findings = []
+    for line in plant.lines:
+        for sensor in line.soft_sensors:
+            for product in sensor.products:
+                place = f"{line.name}.{sensor.name}" + (f" for {product}" if product else "")
+                if path := sensor.model_for(product):
+                    model = Model.load(path)
+                    try:
+                        inputs = ", ".join(inputs_of(line, model))
+                    except HygraError as error:
+                        raise HygraError(f"{path}: {error}") from error
+                    doubt = "" if model.skilful else "; it does not beat the mean, so it is never Good"
+                    findings.append(f"{place}: {path.name}, {model.family} on {inputs}{doubt}")
+                else:
+                    findings.append(f"{place}: no model file; its models come from `hygra retrain`")
+    return findings
+
+
+def serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
+    """Runs until SIGTERM or Ctrl-C. `announce` gets the `ready` line."""
+    if sys.platform == "win32":
+        new_loop = asyncio.new_event_loop
+    else:
+        from uvloop import new_event_loop as new_loop
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(_serve(plant, announce))
+
+
+async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    gc.disable()
+    adapters = build_adapters(plant)
+    async with AsyncExitStack() as stack:
+        engine = stack.enter_context(Engine(plant, serving=True))
+        chores = Chores(engine)
+        server = await stack.enter_async_context(OpcServer(engine))
+        addresses = [plant.server.endpoint]
+        if plant.web:
+            from hygra.web import Console
+
+            addresses.append((await stack.enter_async_context(Console(engine))).url)
+        gc.freeze()  # what start-up built lives to the end; scanning it would stall readings
+        gc.enable()
+        async with asyncio.TaskGroup() as group:
+            work = (
+                run_adapters(adapters, server.handler),
+                _tick(engine),
+                answer_requests(engine, TICK_S),
+                chores.score_lab_results(TICK_S),
+                chores.retrain_when_due(),
+            )
+            tasks = [group.create_task(each) for each in work]
+            announce(f"ready {' '.join(addresses)}")
+            await stop.wait()
+            for task in tasks:
+                task.cancel()
+
+
+async def _tick(engine: Engine) -> None:
+    while True:
+        await asyncio.sleep(TICK_S)
+        engine.tick()

@@ -1,0 +1,176 @@
+"""The engine's work that needs the record: scoring lab results, and retraining.
+
+A server does it beside the readings. A replay does it inline, on the data's clock.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+
+from hygra.config import LineConfig, SoftSensorConfig
+from hygra.engine.core import Engine
+from hygra.engine.lab import Conclusion
+from hygra.errors import HygraError
+from hygra.records import FOREVER, AuditEntry, Json, Outcome
+from hygra.retraining.job import Job, Verdict
+from hygra.retraining.schedule import next_run, trigger
+from hygra.retraining.worker import run_apart
+
+log = logging.getLogger(__name__)
+
+FLUSH_S = 60
+RETRY_S = 5
+
+
+class Chores:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        lines = engine.plant.lines
+        self._sensors = {f"{line.name}.{s.name}": (line, s) for line in lines for s in line.soft_sensors}
+        self._scheduled = {
+            key: s.retrain.schedule for key, (_, s) in self._sensors.items() if s.retrain.schedule
+        }
+        saved = engine.history.states().get("retraining", {})
+        self._last_run = {key: saved.get(key, engine.clock()) for key in self._scheduled}
+        self._next_run = 0
+        self._wanted: dict[str, str] = {}
+        """Who wants each soft sensor retrained: `schedule` or `drift`."""
+        self._woken = asyncio.Event()
+        engine.listeners.append(self._watch_drift)
+        engine.emit(Outcome(states={"retraining": dict(self._last_run)}))
+
+    def catch_up(self) -> None:
+        """Does all that is due, here and now."""
+        engine = self._engine
+        while engine.lab.due_at <= engine.clock():
+            engine.record.commit().result()
+            _conclude(engine, engine.lab.take_due(engine.clock())())
+        self._check_schedules()
+        for key in list(self._wanted):
+            line, sensor = self._sensors[key]
+            engine.record.commit().result()
+            _keep(engine, line, sensor, Job(engine.plant, line, sensor).run(), self._wanted[key])
+            self._finish(key)
+
+    async def score_lab_results(self, every_s: float) -> None:
+        engine = self._engine
+        while True:
+            if engine.lab.due_at > engine.clock():
+                await asyncio.sleep(every_s)
+                continue
+            fetch = engine.lab.take_due(engine.clock())
+            while True:
+                try:
+                    await engine.committed()
+                    conclusions = await asyncio.to_thread(fetch)
+                    break
+                except HygraError as error:
+                    log.warning("Lab results wait to be scored: %s", error)
+                    await asyncio.sleep(RETRY_S)
+            _conclude(engine, conclusions)
+
+    async def retrain_when_due(self) -> None:
+        if not self._scheduled:
+            return await self._retrain_wanted()
+        from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+        async def wake() -> None:
+            self._woken.set()
+
+        zone = self._engine.plant.server.timezone
+        scheduler = AsyncIOScheduler(timezone=zone)
+        for schedule in set(self._scheduled.values()):
+            scheduler.add_job(wake, trigger(schedule, zone), misfire_grace_time=None)
+        scheduler.start()
+        try:
+            return await self._retrain_wanted()
+        finally:
+            scheduler.shutdown(wait=False)
+
+    async def _retrain_wanted(self) -> None:
+        while True:
+            self._woken.clear()
+            self._check_schedules()
+            for key in list(self._wanted):
+                try:
+                    await retrain(self._engine, *self._sensors[key], self._wanted[key])
+                except HygraError as error:
+                    log.error("Retraining %s failed: %s", key, error)
+                    self._engine.audit(self._wanted[key], "retrain-failed", key, {"cause": str(error)})
+                self._finish(key)
+            await self._woken.wait()
+
+    def _check_schedules(self) -> None:
+        """A run is due from its time until it has been made, so one that was missed is made up."""
+        now, zone = self._engine.clock(), self._engine.plant.server.timezone
+        if now < self._next_run:
+            return
+        due = {
+            key: next_run(schedule, zone, self._last_run[key]) for key, schedule in self._scheduled.items()
+        }
+        self._wanted.update({key: "schedule" for key, time in due.items() if time <= now})
+        self._next_run = min(due.values(), default=FOREVER)
+
+    def _finish(self, key: str) -> None:
+        if self._wanted.pop(key) == "schedule":
+            self._last_run[key] = self._engine.clock()
+            self._engine.emit(Outcome(states={"retraining": dict(self._last_run)}))
+
+    def _watch_drift(self, out: Outcome) -> None:
+        for event in out.alarms:
+            key, _, alarm = event.id.rpartition(".")
+            if alarm == "Drift" and event.transition == "raised" and self._worth_trying(key):
+                self._wanted.setdefault(key, "drift")
+                self._woken.set()
+
+    def _worth_trying(self, key: str) -> bool:
+        line, sensor = self._sensors[key]
+        samples = sum(each[:2] == (line.name, sensor.name) for each in self._engine.lab.entries)
+        return sensor.retrain.on_drift and samples >= sensor.retrain.min_samples
+
+
+async def retrain(engine: Engine, line: LineConfig, sensor: SoftSensorConfig, user: str) -> list[Json]:
+    """Fits candidates in another process, one retraining at a time. Returns a result for each product."""
+    async with engine.models.fitting:
+        await engine.committed()
+        job = Job(engine.plant, line, sensor, from_influxdb=await _influxdb_is_whole(engine))
+        return _keep(engine, line, sensor, await run_apart(job), user)
+
+
+async def _influxdb_is_whole(engine: Engine) -> bool:
+    """A machine with no samples of its own has nothing that InfluxDB lacks, and adds nothing to it."""
+    if not (copy := engine.health.copy):
+        return False
+    if not engine.lab.entries or await asyncio.to_thread(copy.flush, FLUSH_S):
+        return True
+    log.warning("InfluxDB is behind, so retraining reads the local record")
+    return False
+
+
+def _keep(
+    engine: Engine, line: LineConfig, sensor: SoftSensorConfig, verdicts: list[Verdict], user: str
+) -> list[Json]:
+    now, out, shelf, subject = engine.clock(), Outcome(), engine.models, f"{line.name}.{sensor.name}"
+    results = []
+    for verdict in verdicts:
+        result = shelf.consider(line.name, sensor.name, verdict, user, now, out)
+        out.audit.append(AuditEntry(now, user, "fit-model", subject, result))
+        serving = shelf.versions[line.name, sensor.name].serving(verdict.product)
+        met_it = verdict.rival == (serving.digest if serving else None)
+        if sensor.retrain.promote == "auto" and verdict.better and met_it:
+            entry = shelf.approve(line.name, sensor.name, result["version"], "automatic", now, out)
+            out.audit.append(
+                AuditEntry(now, entry.user, "approve-model", subject, {"version": entry.version})
+            )
+            result = result | {"step": entry.step}
+        log.info("Retrained %s: %s", subject, verdict.summary)
+        results.append(result)
+    engine.emit(out, save=[line.name])
+    return results
+
+
+def _conclude(engine: Engine, conclusions: Iterable[Conclusion]) -> None:
+    now, out = engine.clock(), Outcome()
+    for conclusion in conclusions:
+        conclusion(now, out)
+    engine.emit(out)

@@ -1,0 +1,135 @@
+"""Takes readings to their lines, and what comes of them to the record and the listeners."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Self
+
+from hygra.config import PlantConfig
+from hygra.engine.health import RecordHealth
+from hygra.engine.lab import LabDesk
+from hygra.engine.models import ModelShelf
+from hygra.engine.settings import note_settings
+from hygra.historian import open_history
+from hygra.historian.record import Record
+from hygra.line import Line
+from hygra.records import PLANT, SECOND, AuditEntry, Json, Outcome, Reading, Time
+from hygra.status import BAD_INTERNAL_ERROR
+
+log = logging.getLogger(__name__)
+
+SAVE_EVERY = 60 * SECOND
+"""A chart's running state is saved this often; all other state, as it changes."""
+SAVES_PER_TICK = 4
+
+
+class Engine:
+    """Holds the data folder's lock. `serving` is false for a command, which starts no background work.
+
+    Its methods never wait for the disk, and must all be called from one thread.
+    """
+
+    def __init__(
+        self, plant: PlantConfig, *, clock: Callable[[], Time] = time.time_ns, serving: bool = False
+    ) -> None:
+        self.plant, self.clock, self.serving = plant, clock, serving
+        self.listeners: list[Callable[[Outcome], None]] = []
+        self._unsaved: list[str] = []
+        self._saved_at = clock()
+        with ExitStack() as stack:
+            self.record = stack.enter_context(Record(plant.server.data_dir, serving=serving))
+            self.history = stack.enter_context(closing(open_history(plant)))
+            self._restore(self.history.states())
+            if serving:
+                stack.enter_context(self.health.copying())
+            self._parts = stack.pop_all()
+
+    def _restore(self, states: dict[str, Json]) -> None:
+        now, out = self.clock(), Outcome()
+        self.lines = {c.name: Line(c, now, states.get(f"line {c.name}")) for c in self.plant.lines}
+        self.health = RecordHealth(self.plant, self.record, now, states.get(f"line {PLANT}", {}))
+        self.values = self.health.values
+        owners: list[Line | RecordHealth] = [*self.lines.values(), self.health]
+        self.alarms = {alarm.state.id: alarm for owner in owners for alarm in owner.alarms.values()}
+        self.models = ModelShelf(self.lines, self.history)
+        self.models.restore(now, out, need_files=self.serving)
+        self.lab = LabDesk(self.lines, self.models, self.history)
+        for line in self.lines.values():
+            line.start(now, out)
+        note_settings(self.plant, states.get("settings", {}), now, out)
+        self.emit(out)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._parts:
+            self.emit(Outcome(), save=self.lines)
+
+    def handle(self, readings: Sequence[Reading]) -> None:
+        now, out = self.clock(), Outcome()
+        if self.lab.sourced:
+            readings = self.lab.take_from(readings, now, out)
+        shares: dict[str, list[Reading]] = {}
+        for reading in readings:
+            if reading.line in shares:
+                shares[reading.line].append(reading)
+            else:
+                shares[reading.line] = [reading]
+        for name, share in shares.items():
+            try:
+                self.lines[name].process(share, now, out)
+            except Exception:
+                self._fail(self.lines[name], now, out)
+        self.emit(out)
+
+    def alive(self, line: str, signal: str) -> None:
+        self.lines[line].alive(signal, self.clock())
+
+    def tick(self) -> None:
+        """Lets time pass: staleness, alarm delays, shelving, the record's health."""
+        now, out = self.clock(), Outcome()
+        for line in self.lines.values():
+            try:
+                line.tick(now, out)
+            except Exception:
+                self._fail(line, now, out)
+        self.health.tick(now, out)
+        if not self._unsaved and abs(now - self._saved_at) >= SAVE_EVERY:
+            self._unsaved, self._saved_at = list(self.lines), now
+        due, self._unsaved = self._unsaved[:SAVES_PER_TICK], self._unsaved[SAVES_PER_TICK:]
+        if due or out != _NOTHING:
+            self.emit(out, save=due)
+
+    def audit(self, user: str, action: str, subject: str, details: Json | None = None) -> None:
+        self.emit(Outcome(audit=[AuditEntry(self.clock(), user, action, subject, details or {})]))
+
+    def emit(self, out: Outcome, save: Iterable[str] = ()) -> None:
+        """Records an outcome with the state of the lines that it changed, and shows it to the listeners."""
+        if save or out.alarms or out.changes or out.scores:
+            changed = {*save, *(each.line for each in out.alarms), *(each.line for each in out.scores)}
+            changed.update(each.line for each in out.changes if not each.name.endswith(".Statistic"))
+            for name in changed:
+                out.states[f"line {name}"] = self.lines.get(name, self.health).snapshot()
+        self.record.append(out)
+        for listener in self.listeners:
+            listener(out)
+
+    async def committed(self) -> None:
+        """Returns once all that was emitted is on disk."""
+        await asyncio.shield(asyncio.wrap_future(self.record.commit()))
+
+    def _fail(self, line: Line, now: Time, out: Outcome) -> None:
+        """A fault in one line's logic turns its values Bad, and leaves the other lines running."""
+        log.exception("%s failed", line.name)
+        reason = "Hygra failed on this line; see its log"
+        names = [signal.name for signal in line.config.inputs]
+        with suppress(Exception):
+            line.process(
+                [Reading(line.name, n, now, None, BAD_INTERNAL_ERROR, reason) for n in names], now, out
+            )
+
+
+_NOTHING = Outcome()

@@ -1,0 +1,62 @@
+"""The plant's own alarms and values: is the record being written, and copied to InfluxDB?"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from hygra.config import PlantConfig
+from hygra.historian.record import Record
+from hygra.line.alarm import Alarm
+from hygra.records import PLANT, SECOND, Change, Json, Outcome, Time
+
+if TYPE_CHECKING:
+    from hygra.historian.influx.copy import InfluxCopy
+
+SEVERITIES = {"RecordingFault": 900, "InfluxFault": 400}
+BACKLOG_EVERY = 10 * SECOND
+
+
+class RecordHealth:
+    def __init__(self, plant: PlantConfig, record: Record, now: Time, state: Json) -> None:
+        self.alarms = {n: Alarm(PLANT, n, severity, now, state.get(n)) for n, severity in SEVERITIES.items()}
+        self.values = {
+            "InfluxBacklog": Change(PLANT, "InfluxBacklog", now, 0),
+            "InfluxLink": Change(PLANT, "InfluxLink", now, "not configured"),
+        }
+        self.copy: InfluxCopy | None = None
+        self._record = record
+        if plant.historian.influxdb:
+            from hygra.historian.influx import copy
+
+            self.copy = copy.InfluxCopy(plant, record)
+
+    @contextmanager
+    def copying(self) -> Iterator[None]:
+        if self.copy:
+            self.copy.start()
+        try:
+            yield
+        finally:
+            if self.copy:
+                self.copy.stop()
+
+    def tick(self, now: Time, out: Outcome) -> None:
+        self._alarm("RecordingFault", self._record.failure, "Recording works again", now, out)
+        self._alarm("InfluxFault", self.copy.fault if self.copy else "", "InfluxDB is up to date", now, out)
+        if self.copy:
+            self._value("InfluxLink", self.copy.link, now, out)
+            if abs(now - self.values["InfluxBacklog"].time) >= BACKLOG_EVERY:
+                self._value("InfluxBacklog", self.copy.backlog, now, out)
+
+    def snapshot(self) -> Json:
+        return {name: alarm.snapshot() for name, alarm in self.alarms.items()}
+
+    def _alarm(self, name: str, fault: str, all_clear: str, now: Time, out: Outcome) -> None:
+        alarm = self.alarms[name]
+        alarm.set(bool(fault), fault or all_clear, now, out)
+        alarm.tick(now, out)
+
+    def _value(self, name: str, value: str | int, now: Time, out: Outcome) -> None:
+        if value != self.values[name].value:
+            self.values[name] = Change(PLANT, name, now, value)
+            out.changes.append(self.values[name])

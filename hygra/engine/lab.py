@@ -1,0 +1,148 @@
+"""Takes lab samples in, and has each result scored once its readings are on record."""
+
+import heapq
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+from hygra.config import SoftSensorConfig
+from hygra.engine.models import ModelShelf
+from hygra.errors import Refused
+from hygra.historian import History
+from hygra.line import Line
+from hygra.line.pairing import Pair, window
+from hygra.records import FOREVER, SECOND, LabSample, Outcome, Reading, Time
+from hygra.retraining.job import training_inputs
+from hygra.retraining.pairs import fetch_pair, fetch_pairs, results, serves
+from hygra.status import BAD_INVALID_TIMESTAMP, BAD_OUT_OF_RANGE, GOOD
+
+log = logging.getLogger(__name__)
+
+Conclusion: TypeAlias = Callable[[Time, Outcome], None]
+CLOCK_SLACK = 300 * SECOND
+SCORES_AT_ONCE = 50
+
+
+class LabDesk:
+    def __init__(self, lines: Mapping[str, Line], models: ModelShelf, history: History) -> None:
+        self._lines, self._models, self._history = lines, models, history
+        self._sensors = {(n, s.name): s for n, line in lines.items() for s in line.config.soft_sensors}
+        self.sourced = {key for key, sensor in self._sensors.items() if sensor.lab_source}
+        entries = history.samples()
+        self.entries = {entry.key: entry for entry in entries}
+        """Each sample's last entry."""
+        self._seen = {(entry.key, entry.value) for entry in entries}
+        self._waiting: list[tuple[Time, tuple[str, str, Time, str]]] = []
+        self._uncounted: set[tuple[str, str]] = set()
+        scored = {score.key: score.value for score in history.scores()}
+        for sample in results(self.entries.values()):
+            if (sample.line, sample.sensor) in self._sensors and scored.get(sample.key) != sample.value:
+                self._queue(sample)
+        self.recount()
+
+    def check(self, sample: LabSample, now: Time) -> None:
+        """Refuses what no meter can have measured."""
+        place = f"{sample.line}.{sample.sensor}"
+        if not (sensor := self._sensors.get((sample.line, sample.sensor))):
+            raise Refused(f"there is no soft sensor {place}")
+        if not 0 < sample.time <= now + CLOCK_SLACK:
+            raise Refused(
+                f"{place}: the sampling time is in the future, or before 1970", BAD_INVALID_TIMESTAMP
+            )
+        low, high = possible(sensor)
+        if sample.value is not None and not low <= sample.value <= high:
+            raise Refused(f"{place}: {sample.value:g} is not between {low:g} and {high:g}", BAD_OUT_OF_RANGE)
+
+    def enter(self, sample: LabSample, user: str, now: Time, out: Outcome, *, once: bool = False) -> str:
+        """Returns `added`, `corrected` or `known`. A known sample adds nothing.
+
+        With `once`, a value that has since been corrected is known too, so an old file undoes nothing.
+        """
+        self.check(sample, now)
+        earlier = self.entries.get(sample.key)
+        if earlier and (
+            sample.value in (None, earlier.value) or (once and (sample.key, sample.value) in self._seen)
+        ):
+            return "known"
+        self._seen.add((sample.key, sample.value))
+        sample = self.entries[sample.key] = sample._replace(entered=now, user=user)
+        out.samples.append(sample)
+        if sample.value is not None:
+            self._lines[sample.line].check_lab(sample, now, out)
+            self._queue(sample)
+        return "corrected" if earlier and earlier.value is not None else "added"
+
+    def take_from(self, readings: Sequence[Reading], now: Time, out: Outcome) -> list[Reading]:
+        """Enters the lab results that sources sent, and returns the other readings."""
+        for r in readings:
+            if (r.line, r.signal) not in self.sourced:
+                continue
+            try:
+                if r.status != GOOD:
+                    raise Refused(f"{r.line}.{r.signal}: {r.reason or 'its source marked it as not Good'}")
+                self.enter(LabSample(r.line, r.signal, r.time, r.value), "lab source", now, out)
+            except Refused as error:
+                log.warning("No lab result taken: %s", error)
+        return [r for r in readings if (r.line, r.signal) not in self.sourced]
+
+    def recount(self) -> None:
+        """Has the samples counted again for each soft sensor that still lacks a model."""
+        self._uncounted.update(key for key in self._sensors if self._lacking(*key))
+
+    @property
+    def due_at(self) -> Time:
+        return 0 if self._uncounted else self._waiting[0][0] if self._waiting else FOREVER
+
+    def take_due(self, now: Time) -> Callable[[], list[Conclusion]]:
+        """The work that is due, in two steps.
+
+        The function returned reads history, so commit first; any thread may call it. Its conclusions
+        change the lines, so they belong to the engine's thread.
+        """
+        keys = []
+        while self._waiting and self._waiting[0][0] <= now and len(keys) < SCORES_AT_ONCE:
+            keys.append(heapq.heappop(self._waiting)[1])
+        samples = results(self.entries[key] for key in keys)
+        self._uncounted.update(key[:2] for key in keys if self._lacking(*key[:2]))
+        uncounted = set() if len(keys) == SCORES_AT_ONCE else self._uncounted.copy()
+        self._uncounted -= uncounted
+        return lambda: [*map(self._score, samples), *(self._count(*key) for key in uncounted)]
+
+    def _score(self, sample: LabSample) -> Conclusion:
+        line, sensor = self._lines[sample.line], self._sensors[sample.line, sample.sensor]
+        pairing = fetch_pair(self._history, line.config, sensor, sample, self.inputs(line, sensor))
+        return lambda now, out: line.learn(sample, pairing, now, out)
+
+    def _count(self, line_name: str, sensor_name: str) -> Conclusion:
+        line, sensor = self._lines[line_name], self._sensors[line_name, sensor_name]
+        found = fetch_pairs(self._history, line.config, sensor, self.inputs(line, sensor))
+
+        def conclude(now: Time, out: Outcome) -> None:
+            for product in self._lacking(line_name, sensor_name):
+                count = sum(isinstance(p, Pair) and serves(product, p) for _, p in found)
+                line.set_samples_needed(
+                    sensor_name, product, max(sensor.retrain.min_samples - count, 0), now, out
+                )
+
+        return conclude
+
+    def inputs(self, line: Line, sensor: SoftSensorConfig) -> list[str]:
+        """The inputs that a lab result must have readings of."""
+        models = (self._models.serving.get((line.name, sensor.name, p)) for p in sensor.products)
+        return training_inputs(line.config, sensor, next(filter(None, models), None))
+
+    def _lacking(self, line: str, sensor: str) -> list[str]:
+        return [
+            p for p in self._sensors[line, sensor].products if (line, sensor, p) not in self._models.serving
+        ]
+
+    def _queue(self, sample: LabSample) -> None:
+        _, end = window(
+            self._lines[sample.line].config, self._sensors[sample.line, sample.sensor], sample.time
+        )
+        heapq.heappush(self._waiting, (max(end, sample.reported or 0), sample.key))
+
+
+def possible(sensor: SoftSensorConfig) -> tuple[float, float]:
+    is_aw = sensor.name.casefold().replace("_", " ") in ("aw", "water activity", "wateractivity")
+    return sensor.range or ((0, 1) if is_aw else (-1e300, 1e300))

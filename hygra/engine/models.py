@@ -1,0 +1,134 @@
+"""Puts model versions in service: from the plant file, by approval, by rollback."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from hygra.errors import HygraError, Refused
+from hygra.historian import History
+from hygra.line import Line
+from hygra.line.binding import inputs_of
+from hygra.models.model import Model
+from hygra.records import Json, ModelEntry, Outcome, Time
+from hygra.retraining.job import Verdict
+from hygra.retraining.versions import Versions, label
+from hygra.status import BAD_INVALID_STATE, BAD_NOT_FOUND
+
+
+class ModelShelf:
+    def __init__(self, lines: Mapping[str, Line], history: History) -> None:
+        self._lines, self._history = lines, history
+        self.versions: defaultdict[tuple[str, str], Versions] = defaultdict(Versions)
+        self.serving: dict[tuple[str, str, str], Model] = {}
+        """By line, soft sensor and product."""
+        self.fitting = asyncio.Lock()
+        self._loaded: dict[str, Model] = {}
+        for entry in history.models():
+            self.versions[entry.line, entry.sensor].entries.append(entry)
+
+    def restore(self, now: Time, out: Outcome, *, need_files: bool) -> None:
+        """A model file that is new in the plant file takes over; otherwise the last choice stands."""
+        read = cache(lambda path: self._read(path, out))
+        for line in self._lines.values():
+            for sensor in line.config.soft_sensors:
+                versions = self.versions[line.name, sensor.name]
+                for product in sensor.products:
+                    path, installed = sensor.model_for(product), versions.installed(product)
+                    if path and (need_files or path.exists()):
+                        digest = read(path)
+                        if not installed or installed.digest != digest:
+                            details = {"file": path.name, **summarise(self._loaded[digest])}
+                            place = (line.name, sensor.name, product, versions.next)
+                            self._add(
+                                ModelEntry(*place, now, "plant file", "installed", digest, details), out
+                            )
+                    entry = versions.serving(product)
+                    if entry and (path or entry.step != "installed"):
+                        self._serve(entry, now, out)
+                    else:
+                        line.set_model(sensor.name, product, None, "", now, out)
+
+    def consider(self, line: str, sensor: str, verdict: Verdict, user: str, now: Time, out: Outcome) -> Json:
+        """Keeps a retraining's candidate, as a proposal if it did better than the model in service."""
+        result = {"line": line, "sensor": sensor, "product": verdict.product, "summary": verdict.summary}
+        if verdict.file is None:
+            return result | {"version": None, "step": None}
+        versions, digest = self.versions[line, sensor], hashlib.sha256(verdict.file).hexdigest()
+        if (waiting := versions.candidate(verdict.product)) and waiting.digest == digest:
+            return result | {"version": waiting.version, "step": waiting.step}
+        out.files[digest] = verdict.file
+        model = self._loaded[digest] = Model.from_bytes(verdict.file)
+        details = {"summary": verdict.summary, **summarise(model), **verdict.details}
+        place = (line, sensor, verdict.product, versions.next)
+        entry = ModelEntry(*place, now, user, "proposed" if verdict.better else "rejected", digest, details)
+        self._add(entry, out)
+        return result | {"version": entry.version, "step": entry.step}
+
+    def approve(
+        self, line: str, sensor: str, version: int | None, user: str, now: Time, out: Outcome
+    ) -> ModelEntry:
+        versions = self.versions[line, sensor]
+        origin = versions.origin(version) if version else self._only_candidate(line, sensor)
+        if not origin:
+            raise Refused(f"{line}.{sensor} has no model version {version}", BAD_NOT_FOUND)
+        if origin == versions.serving(origin.product):
+            raise Refused(
+                f"{line}.{sensor}: {label(origin.version)} is in service already", BAD_INVALID_STATE
+            )
+        return self._swap(origin._replace(time=now, user=user, step="approved", details={}), out)
+
+    def roll_back(
+        self, line: str, sensor: str, product: str, user: str, now: Time, out: Outcome
+    ) -> ModelEntry:
+        succession = self.versions[line, sensor].succession(product)
+        if len(succession) < 2:
+            raise Refused(f"{line}.{sensor} has no earlier model to go back to", BAD_INVALID_STATE)
+        return self._swap(succession[-2]._replace(time=now, user=user, step="restored", details={}), out)
+
+    def _only_candidate(self, line: str, sensor: str) -> ModelEntry:
+        versions = self.versions[line, sensor]
+        waiting = [entry for entry in versions.entries if entry == versions.candidate(entry.product)]
+        if not waiting:
+            raise Refused(f"{line}.{sensor} has no candidate waiting for approval", BAD_INVALID_STATE)
+        if len(waiting) > 1:
+            choices = ", ".join(f"{entry.version} for {entry.product}" for entry in waiting)
+            raise Refused(f"{line}.{sensor} has several candidates; name a version: {choices}")
+        return waiting[0]
+
+    def _swap(self, entry: ModelEntry, out: Outcome) -> ModelEntry:
+        config = self._lines[entry.line].config
+        if not any(s.name == entry.sensor and entry.product in s.products for s in config.soft_sensors):
+            raise Refused(f"{entry.line}.{entry.sensor} no longer has the product {entry.product!r}")
+        self._serve(entry, entry.time, out)
+        self._add(entry, out)
+        return entry
+
+    def _serve(self, entry: ModelEntry, now: Time, out: Outcome) -> None:
+        if entry.digest not in self._loaded:
+            self._loaded[entry.digest] = Model.from_bytes(self._history.file(entry.digest))
+        line, model = self._lines[entry.line], self._loaded[entry.digest]
+        try:
+            inputs_of(line.config, model)
+        except HygraError as error:
+            raise Refused(f"model {entry.details.get('file', label(entry.version))}: {error}") from error
+        line.set_model(entry.sensor, entry.product, model, label(entry.version), now, out)
+        self.serving[entry.line, entry.sensor, entry.product] = model
+
+    def _add(self, entry: ModelEntry, out: Outcome) -> None:
+        self.versions[entry.line, entry.sensor].entries.append(entry)
+        out.models.append(entry)
+
+    def _read(self, path: Path, out: Outcome) -> str:
+        model = Model.load(path)
+        content = model.to_bytes()
+        digest = hashlib.sha256(content).hexdigest()
+        self._loaded[digest], out.files[digest] = model, content
+        return digest
+
+
+def summarise(model: Model) -> Json:
+    figures = {name: model.validation.get(name) for name in ("rows", "rmse", "coverage")}
+    return {"family": model.family, "skilful": model.skilful, **figures}

@@ -1,0 +1,67 @@
+"""One retraining of one soft sensor: from history to a verdict for each product."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from hygra.config import LineConfig, PlantConfig, SoftSensorConfig
+from hygra.errors import HygraError
+from hygra.historian import History, open_history
+from hygra.line.binding import inputs_of
+from hygra.line.pairing import Pair
+from hygra.models.model import Model
+from hygra.records import Json
+from hygra.retraining.pairs import fetch_pairs, serves
+from hygra.retraining.versions import Versions
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`file` is the candidate's model file, if one could be fitted. `rival` is the digest that it met."""
+
+    product: str
+    summary: str
+    file: bytes | None = None
+    better: bool = False
+    rival: str | None = None
+    details: Json = field(default_factory=dict)
+
+
+def training_inputs(line: LineConfig, sensor: SoftSensorConfig, serving: Model | None) -> list[str]:
+    return sensor.inputs or (inputs_of(line, serving) if serving else [each.name for each in line.inputs])
+
+
+@dataclass(frozen=True)
+class Job:
+    plant: PlantConfig
+    line: LineConfig
+    sensor: SoftSensorConfig
+    from_influxdb: bool = False
+
+    def run(self) -> list[Verdict]:
+        with closing(self._history()) as history:
+            versions = Versions(history.models(self.line.name, self.sensor.name))
+            return [self._retrain(history, versions, product) for product in self.sensor.products]
+
+    def _history(self) -> History:
+        if self.from_influxdb and self.plant.historian.influxdb:
+            from hygra.historian.influx.reader import InfluxReader
+
+            return InfluxReader(self.plant.historian.influxdb)
+        return open_history(self.plant)
+
+    def _retrain(self, history: History, versions: Versions, product: str) -> Verdict:
+        from hygra.retraining.candidate import Contest
+
+        entry = versions.serving(product)
+        serving = Model.from_bytes(history.file(entry.digest)) if entry else None
+        found = fetch_pairs(history, self.line, self.sensor, training_inputs(self.line, self.sensor, serving))
+        pairs = [(sample, p) for sample, p in found if isinstance(p, Pair) and serves(product, p)]
+        if len(pairs) < (needed := self.sensor.retrain.min_samples):
+            unpaired = sum(not isinstance(pairing, Pair) for _, pairing in found)
+            hint = f"; `hygra lab pairs` says why {unpaired} have no readings" if unpaired else ""
+            return Verdict(product, f"{len(pairs)} of the {needed} paired lab results needed{hint}")
+        contest = Contest(self.line, self.sensor, product, pairs)
+        try:
+            return contest.against(entry, serving) if entry and serving else contest.first()
+        except HygraError as error:
+            return Verdict(product, f"no model could be fitted: {error}")

@@ -1,0 +1,47 @@
+"""Runs a retraining in a process of its own, so that a slow or crashing fit harms nothing."""
+
+import asyncio
+import os
+import pickle
+import sys
+from contextlib import redirect_stdout
+
+from hygra.errors import HygraError
+from hygra.retraining.job import Job, Verdict
+
+
+async def run_apart(job: Job) -> list[Verdict]:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", __name__),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+    try:
+        reply, _ = await process.communicate(pickle.dumps(job))
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode:
+        raise HygraError(f"the fitting process ended with code {process.returncode}")
+    verdicts: list[Verdict] | str = pickle.loads(reply)
+    if isinstance(verdicts, str):
+        raise HygraError(verdicts)
+    return verdicts
+
+
+def _main() -> None:
+    if sys.platform != "win32":
+        os.nice(15)
+    reply: list[Verdict] | str
+    try:
+        with redirect_stdout(sys.stderr):
+            reply = pickle.load(sys.stdin.buffer).run()
+    except HygraError as error:
+        reply = str(error)
+    pickle.dump(reply, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    _main()
