@@ -1,0 +1,62 @@
+"""Keeps every source connected."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from time import monotonic
+
+from hygra import status
+from hygra.errors import HygraError
+from hygra.sensors.adapter import AnyAdapter
+from hygra.sensors.feed import Fault
+from hygra.sensors.outlet import Outlet, Sink
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 15.0
+
+
+async def run_adapters(adapters: Sequence[AnyAdapter], sink: Sink) -> None:
+    """Runs until cancelled. One source's failure never stops another."""
+    async with asyncio.TaskGroup() as tasks:
+        for adapter in adapters:
+            tasks.create_task(keep_running(adapter, Outlet(adapter.feeds, sink)))
+        await asyncio.Future()
+
+
+async def keep_running(adapter: AnyAdapter, out: Outlet) -> None:
+    """After each failure the signals are Bad, and the wait doubles unless the connection had worked."""
+    wait_s, logged = FIRST_RETRY_S, ""
+    while True:
+        out.delivered, began = False, monotonic()
+        try:
+            await adapter.run(out)
+            return
+        except Exception as error:
+            if out.delivered and monotonic() - began >= wait_s:
+                wait_s, logged = FIRST_RETRY_S, ""
+            fault = _as_fault(error)
+            cause = error.__cause__ if error is fault else error
+            detail = f" ({cause})" if cause and str(cause) not in fault.reason else ""
+            out.trace(fault.reason + detail)
+            if fault.reason != logged:
+                unforeseen = fault.code == status.BAD_INTERNAL_ERROR
+                log.warning("%s: %s%s", adapter.name, fault.reason, detail, exc_info=unforeseen)
+                logged = fault.reason
+        try:
+            out.fail(fault)
+        except Exception:
+            log.exception("%s: its signals could not be marked Bad", adapter.name)
+        await asyncio.sleep(wait_s)
+        wait_s = min(2 * wait_s, LAST_RETRY_S)
+
+
+def _as_fault(error: Exception) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, HygraError):
+        return Fault(status.BAD_CONFIGURATION_ERROR, str(error))
+    if isinstance(error, OSError):
+        return Fault(status.BAD_NOT_CONNECTED, "No connection to the source")
+    return Fault(status.BAD_INTERNAL_ERROR, "The source's adapter failed; see the log")
