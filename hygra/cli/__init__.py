@@ -19,6 +19,7 @@ from hygra.cli import (
     predict,
     probe,
     replay,
+    retrain,
     spc,
     train,
     user,
@@ -32,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, plant, probe, inspect, train, predict, spc, replay, export, backup):
+for commands in (demo, plant, probe, inspect, train, predict, spc, replay, retrain, export, backup):
     app.add_typer(commands.app)
 for group in (lab, model, history, audit, user, cert):
     app.add_typer(group.app)

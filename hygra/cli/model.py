@@ -1,3 +1,75 @@
+"""hygra model list, approve and rollback."""
+
+from typing import Annotated
+
 import typer
 
-app = typer.Typer()
+from hygra.cli.common import AsJson, LineName, PlantFile, SensorName, columns, show
+
+app = typer.Typer(name="model", help="Model versions.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_(plant: PlantFile, as_json: AsJson = False) -> None:
+    """List every soft sensor's model versions."""
+    from hygra.config import load_plant
+    from hygra.historian import open_history
+    from hygra.retraining.versions import by_sensor
+    from hygra.tables.text import format_time
+
+    config = load_plant(plant)
+    with open_history(config) as history:
+        rows = [row for versions in by_sensor(history.models()).values() for row in versions.describe()]
+    for row in rows:
+        row |= {
+            key: format_time(row[key], config.server.timezone)
+            for key in ("created", "at", "trained_until")
+            if key in row
+        }
+    keys = ("line", "sensor", "product", "version", "state", "family", "rmse", "step", "by", "at", "summary")
+    show(rows, columns(rows, keys) if rows else "No model versions are on record yet.", as_json=as_json)
+
+
+@app.command()
+def approve(
+    plant: PlantFile,
+    version: Annotated[str | None, typer.Argument(help="Such as 3 or v3. Default: the candidate.")] = None,
+    line: LineName = None,
+    sensor: SensorName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a model version in service."""
+    from hygra.actions import ApproveModel, handover
+    from hygra.config import load_plant
+
+    number = (version or "0").lower().removeprefix("v")
+    if not number.isdecimal():
+        raise typer.BadParameter(
+            f"{version!r} is no version number; name the soft sensor with --line and --sensor"
+        )
+    config = load_plant(plant)
+    action = ApproveModel(
+        line=config.line(line).name, sensor=config.sensor(line, sensor).name, version=int(number) or None
+    )
+    result = handover.run(config, action)
+    show(result, f"{action.subject}: v{result['version']} is in service", as_json=as_json)
+
+
+@app.command()
+def rollback(
+    plant: PlantFile,
+    line: LineName = None,
+    sensor: SensorName = None,
+    product: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one being made.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put the version before the present one back in service."""
+    from hygra.actions import RollBackModel, handover
+    from hygra.config import load_plant
+
+    config = load_plant(plant)
+    action = RollBackModel(
+        line=config.line(line).name, sensor=config.sensor(line, sensor).name, product=product
+    )
+    result = handover.run(config, action)
+    show(result, f"{action.subject}: v{result['version']} is back in service", as_json=as_json)

@@ -11,7 +11,7 @@ from tzlocal import get_localzone
 
 from hygra.config.base import PlantPath, Section, require_unique
 from hygra.config.historian import HistorianConfig
-from hygra.config.line import LineConfig
+from hygra.config.line import LineConfig, SoftSensorConfig
 from hygra.config.web import WebConfig
 from hygra.errors import HygraError
 from hygra.records import PLANT, Role
@@ -59,6 +59,13 @@ class PlantConfig(Section):
                 return line
         known = ", ".join(line.name for line in self.lines[:20])
         raise HygraError(f"{self.path}: there is no line {name!r}; the lines are {known}")
+
+    def sensor(self, line: str | None = None, name: str | None = None) -> SoftSensorConfig:
+        """A line's soft sensor of that name, in any letter case. Default: the first."""
+        for sensor in self.line(line).soft_sensors:
+            if name is None or sensor.name.casefold() == name.casefold():
+                return sensor
+        raise HygraError(f"{self.path}: {self.line(line).name} has no soft sensor {name or 'at all'}")
 
 
 def load_plant(path: Path) -> PlantConfig:

@@ -12,8 +12,9 @@ from hygra.engine.core import Engine
 from hygra.engine.lab import Conclusion
 from hygra.errors import HygraError
 from hygra.records import FOREVER, AuditEntry, Json, Outcome
-from hygra.retraining.job import Job, Verdict
+from hygra.retraining.job import Job
 from hygra.retraining.schedule import next_run, trigger
+from hygra.retraining.verdict import Verdict
 from hygra.retraining.worker import run_apart
 
 log = logging.getLogger(__name__)

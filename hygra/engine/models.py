@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,21 +12,19 @@ from hygra.line import Line
 from hygra.line.binding import inputs_of
 from hygra.models.model import Model
 from hygra.records import Json, ModelEntry, Outcome, Time
-from hygra.retraining.job import Verdict
-from hygra.retraining.versions import Versions, label
+from hygra.retraining.verdict import Verdict
+from hygra.retraining.versions import by_sensor, label
 from hygra.status import BAD_INVALID_STATE, BAD_NOT_FOUND
 
 
 class ModelShelf:
     def __init__(self, lines: Mapping[str, Line], history: History) -> None:
         self._lines, self._history = lines, history
-        self.versions: defaultdict[tuple[str, str], Versions] = defaultdict(Versions)
+        self.versions = by_sensor(history.models())
         self.serving: dict[tuple[str, str, str], Model] = {}
         """By line, soft sensor and product."""
         self.fitting = asyncio.Lock()
         self._loaded: dict[str, Model] = {}
-        for entry in history.models():
-            self.versions[entry.line, entry.sensor].entries.append(entry)
 
     def restore(self, now: Time, out: Outcome, *, need_files: bool) -> None:
         """A model file that is new in the plant file takes over; otherwise the last choice stands."""
@@ -58,14 +55,14 @@ class ModelShelf:
             return result | {"version": None, "step": None}
         versions, digest = self.versions[line, sensor], hashlib.sha256(verdict.file).hexdigest()
         if (waiting := versions.candidate(verdict.product)) and waiting.digest == digest:
-            return result | {"version": waiting.version, "step": waiting.step}
+            return result | {"version": waiting.version, "step": waiting.step, "digest": digest}
         out.files[digest] = verdict.file
         model = self._loaded[digest] = Model.from_bytes(verdict.file)
         details = {"summary": verdict.summary, **summarise(model), **verdict.details}
         place = (line, sensor, verdict.product, versions.next)
         entry = ModelEntry(*place, now, user, "proposed" if verdict.better else "rejected", digest, details)
         self._add(entry, out)
-        return result | {"version": entry.version, "step": entry.step}
+        return result | {"version": entry.version, "step": entry.step, "digest": digest}
 
     def approve(
         self, line: str, sensor: str, version: int | None, user: str, now: Time, out: Outcome

@@ -1,7 +1,8 @@
 """One retraining of one soft sensor: from history to a verdict for each product."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import tzinfo
 
 from hygra.config import LineConfig, PlantConfig, SoftSensorConfig
 from hygra.errors import HygraError
@@ -11,23 +12,38 @@ from hygra.line.pairing import Pair
 from hygra.models.model import Model
 from hygra.records import Json
 from hygra.retraining.pairs import fetch_pairs, serves
+from hygra.retraining.verdict import Verdict
 from hygra.retraining.versions import Versions
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`file` is the candidate's model file, if one could be fitted. `rival` is the digest that it met."""
-
-    product: str
-    summary: str
-    file: bytes | None = None
-    better: bool = False
-    rival: str | None = None
-    details: Json = field(default_factory=dict)
 
 
 def training_inputs(line: LineConfig, sensor: SoftSensorConfig, serving: Model | None) -> list[str]:
     return sensor.inputs or (inputs_of(line, serving) if serving else [each.name for each in line.inputs])
+
+
+def pair_table(history: History, line: LineConfig, sensor: SoftSensorConfig, zone: tzinfo) -> list[Json]:
+    """A row per lab result, fit for `hygra train`. An unpaired one has a reason and no readings."""
+    from hygra.tables.text import format_time
+
+    versions = Versions(history.models(line.name, sensor.name))
+    entry = next(filter(None, map(versions.serving, sensor.products)), None)
+    serving = Model.from_bytes(history.file(entry.digest)) if entry else None
+    found = fetch_pairs(history, line, sensor, training_inputs(line, sensor, serving))
+    blank = dict.fromkeys(name for _, p in found if isinstance(p, Pair) for name in p.inputs)
+    return [
+        {"time": format_time(sample.time, zone), "sample_id": sample.sample_id}
+        | (
+            {"product": p.product, "lot": p.lot, **p.inputs, sensor.name: sample.value, "reason": ""}
+            if isinstance(p, Pair)
+            else {
+                "product": sample.product,
+                "lot": "",
+                **blank,
+                sensor.name: sample.value,
+                "reason": p.reason,
+            }
+        )
+        for sample, p in found
+    ]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Which of a soft sensor's model versions is in service, which waits, and which came before."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hygra.records import Json, ModelEntry
@@ -73,3 +75,10 @@ class Versions:
 
     def _of(self, product: str) -> list[ModelEntry]:
         return [entry for entry in self.entries if entry.product == product]
+
+
+def by_sensor(entries: Iterable[ModelEntry]) -> defaultdict[tuple[str, str], Versions]:
+    versions: defaultdict[tuple[str, str], Versions] = defaultdict(Versions)
+    for entry in entries:
+        versions[entry.line, entry.sensor].entries.append(entry)
+    return versions

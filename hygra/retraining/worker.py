@@ -7,7 +7,8 @@ import sys
 from contextlib import redirect_stdout
 
 from hygra.errors import HygraError
-from hygra.retraining.job import Job, Verdict
+from hygra.retraining.job import Job
+from hygra.retraining.verdict import Verdict
 
 
 async def run_apart(job: Job) -> list[Verdict]:

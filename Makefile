@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test
+
+demo: $(VENV)/.product
+	$(BIN)/hygra demo
+
+test: $(VENV)/.tests tests/acceptance/node_modules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -n auto
+
+$(VENV)/.product: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.tests: $(VENV)/.product
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test]"
+	touch $@
+
+# Without npm, the tests that need node-opcua skip.
+tests/acceptance/node_modules: tests/acceptance/package.json
+	if command -v npm >/dev/null; then cd tests/acceptance && npm install --no-audit --no-fund && touch node_modules; fi

@@ -1,0 +1,103 @@
+"""Fits a candidate, and compares it with the model in service on later samples that neither has seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from hygra.config import LineConfig, SoftSensorConfig
+from hygra.line.binding import row_of
+from hygra.line.pairing import Pair
+from hygra.models.model import Model
+from hygra.models.training import train
+from hygra.records import Floats, Json, LabSample, ModelEntry
+from hygra.retraining.verdict import Verdict
+from hygra.tables import Table
+
+Pairs = Sequence[tuple[LabSample, Pair]]
+
+HELD_OUT = 0.3
+MIN_HELD_OUT = 6
+MIN_GAIN = 0.05
+"""The share by which a candidate must lower the RMSE."""
+MAX_P = 0.1
+"""For a one-sided paired t test on the absolute errors."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    line: LineConfig
+    sensor: SoftSensorConfig
+    product: str
+    pairs: Pairs
+
+    def first(self) -> Verdict:
+        """With no model in service, the only rival is the mean."""
+        model = self._fit(self.pairs)
+        summary = f"{model.family} on {len(self.pairs)} pairs, validated RMSE {model.validation['rmse']:.3g}"
+        if not model.skilful:
+            summary += ", no better than their mean: take samples over a wider range of moisture"
+        details = {"trained_until": self.pairs[-1][0].time}
+        return Verdict(self.product, summary, model.to_bytes(), model.skilful, None, details)
+
+    def against(self, entry: ModelEntry, serving: Model) -> Verdict:
+        unseen = sum(sample.time > entry.details.get("trained_until", 0) for sample, _ in self.pairs)
+        count = min(unseen, max(MIN_HELD_OUT, round(HELD_OUT * len(self.pairs))))
+        if count < MIN_HELD_OUT:
+            return Verdict(
+                self.product, f"{count} of the {MIN_HELD_OUT} new lab results needed for a comparison"
+            )
+        earlier, later = self.pairs[:-count], self.pairs[-count:]
+        model = self._fit(self._still_true(earlier), serving)
+        ours, theirs = self._errors(model, later), self._errors(serving, later)
+        rmse, rival_rmse = _rms(ours), _rms(theirs)
+        better = model.skilful and rmse <= (1 - MIN_GAIN) * rival_rmse
+        better = better and bool(stats.ttest_rel(abs(ours), abs(theirs), alternative="less").pvalue < MAX_P)
+        outcome = "better" if better else "not clearly better" if model.skilful else "no better than the mean"
+        summary = (
+            f"RMSE {rmse:.3g} against {rival_rmse:.3g} in service, on the last {count} samples: {outcome}"
+        )
+        details: Json = {
+            "trained_until": earlier[-1][0].time,
+            "comparison": {"samples": count, "rmse": rmse, "rival_rmse": rival_rmse, "rival": entry.version},
+        }
+        return Verdict(self.product, summary, model.to_bytes(), better, entry.digest, details)
+
+    def _still_true(self, pairs: Pairs) -> Pairs:
+        """All the pairs or, if the process has moved on, the later half: whichever foretells the last best."""
+        if len(pairs) < 2 * self.sensor.retrain.min_samples:
+            return pairs
+        count = max(MIN_HELD_OUT, len(pairs) // 6)
+        choices = (pairs, pairs[len(pairs) // 2 :])
+        whole, half = (_rms(self._errors(self._fit(c[:-count]), pairs[-count:])) for c in choices)
+        return choices[half < (1 - 2 * MIN_GAIN) * whole]
+
+    def _fit(self, pairs: Pairs, like: Model | None = None) -> Model:
+        frame = pd.DataFrame([pair.inputs | {self.sensor.name: sample.value} for sample, pair in pairs])
+        moisture = next(
+            (signal for signal in self.line.inputs if signal.basis and signal.name in frame), None
+        )
+        return train(
+            Table.from_frame(frame, "the lab pairs"),
+            self.sensor.name,
+            model=self.sensor.retrain.family,
+            bounds=like.bounds if like else None,
+            moisture=moisture.name if moisture else None,
+            basis=moisture.basis if moisture else None,
+        ).model
+
+    def _errors(self, model: Model, pairs: Pairs) -> Floats:
+        """A pair holds no lags, so a model that has them is judged by what it published, where it did."""
+        rows = np.array([np.tile(row_of(self.line, model, pair), len(model.lags_s)) for _, pair in pairs])
+        predicted = model.predict(rows).value
+        if len(model.lags_s) > 1:
+            for i, (_, pair) in enumerate(pairs):
+                if pair.predicted is not None:
+                    predicted[i] = pair.predicted - (pair.bias or 0)
+        return predicted - np.array([sample.value for sample, _ in pairs], dtype=float)
+
+
+def _rms(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2)))

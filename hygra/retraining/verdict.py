@@ -1,0 +1,17 @@
+"""What a retraining found for one product."""
+
+from dataclasses import dataclass, field
+
+from hygra.records import Json
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`file` is the candidate's model file, if one could be fitted. `rival` is the digest that it met."""
+
+    product: str
+    summary: str
+    file: bytes | None = None
+    better: bool = False
+    rival: str | None = None
+    details: Json = field(default_factory=dict)
