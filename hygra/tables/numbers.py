@@ -1,0 +1,137 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from hygra.errors import HygraError
+from hygra.records import Floats
+from hygra.tables.cells import CellError, Cells
+from hygra.tables.names import quoted
+
+MISSING = frozenset(
+    {"", "-", "--", "---", "–", "—", "?", "n/a", "n.a.", "na", "nan", "-nan", "null", "none", "missing"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+_LONGEST = 64
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_SUFFIX = re.compile(r" ?(%|°[CF]?)$")
+_NEARLY = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+|[-+]?[\d.,]+ [^\d\s]{1,8}|[-+]?\d+[.,]\d+[^\d\s]{1,8}")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether the writer meant a quantity, even one that cannot be used, such as `<0.1`."""
+    bare = _bare(cell)
+    return bool(_PLAIN.fullmatch(bare) or _GROUPED.fullmatch(bare) or _NEARLY.fullmatch(bare))
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these cells prove to be decimal: `0,5` does, and `1,234` does not.
+
+    A mark proved to group thousands, as in `1,234.5`, is given doubled.
+    """
+    marks = set()
+    for bare in map(_bare, cells):
+        if _DOUBTFUL.fullmatch(bare):
+            continue
+        if _PLAIN.fullmatch(bare):
+            marks.update({".", ","}.intersection(bare))
+        elif grouped := _GROUPED.fullmatch(bare):
+            marks.update(filter(None, (grouped[1] * 2, grouped[2])))
+    return marks
+
+
+def read_number(cell: str, marks: set[str]) -> float:
+    """`marks` is what `decimal_marks` found around the cell."""
+    bare = _bare(cell)
+    if doubtful := _DOUBTFUL.fullmatch(bare):
+        mark = doubtful[1]
+        proved = marks & {".", ","} or {"."}
+        if mark * 2 in marks and mark not in proved:
+            bare = bare.replace(mark, "")
+        elif proved != {mark} or mark * 2 in marks:
+            raise HygraError(
+                f"the {'comma' if mark == ',' else 'point'} in {quoted(cell)} may mark decimals or "
+                f"thousands; write {bare}0 or {bare.replace(mark, '')}"
+            )
+    elif grouped := _GROUPED.fullmatch(bare):
+        bare = bare.replace(grouped[1], "")
+    elif bare.startswith(("<", ">", "≤", "≥")):
+        raise HygraError(
+            f"{quoted(cell)} is a limit, not a value; write the number to use, or leave it blank"
+        )
+    elif not _PLAIN.fullmatch(bare):
+        raise HygraError(f"{quoted(cell)} is not a number; correct it, or leave it blank")
+    if not math.isfinite(number := float(bare.replace(",", "."))):
+        raise HygraError(f"{quoted(cell)} is too large a number")
+    return number
+
+
+def read_numbers(cells: Cells, file_marks: set[str]) -> tuple[Floats, str]:
+    """A column's values, NaN where missing, and the unit that its cells carry, if any."""
+    if (values := _read_plain(cells, file_marks)) is not None:
+        return values, ""
+    texts: list[str] = cells.tolist()
+    filled = [cell for cell in dict.fromkeys(texts) if not is_missing(cell)]
+    marks = decimal_marks(filled) or file_marks & {".", ","}
+    numbers = {}
+    for cell in filled:
+        try:
+            numbers[cell] = read_number(cell, marks)
+        except HygraError as error:
+            raise CellError(str(error), texts.index(cell)) from None
+    return np.array([numbers.get(cell, math.nan) for cell in texts]), _unit(numbers, texts)
+
+
+def _read_plain(cells: Cells, file_marks: set[str]) -> Floats | None:
+    """The quick way, for a column with nothing but blanks and plain numbers with the file's one mark."""
+    mark, stranger = (",", ".") if "," in file_marks else (".", "_")
+    if len(file_marks) > 1:
+        return None
+    texts: list[str] = cells.tolist()
+    joined = "\n".join(texts)
+    if stranger in joined or "_" in joined:  # float() takes 1_000
+        return None
+    if mark == ",":
+        texts = [cell.replace(",", ".") for cell in texts]
+    try:
+        values = np.array([float(cell or "nan") for cell in texts], dtype=np.float64)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values
+
+
+def _unit(numbers: dict[str, float], texts: list[str]) -> str:
+    units = {cell: match[1] for cell in numbers if (match := _SUFFIX.search(cell))}
+    if not units:
+        return ""
+    example, unit = next(iter(units.items()))
+    for cell, number in numbers.items():
+        maybe_fraction = unit == "%" and cell not in units and 0 < number < 1
+        if maybe_fraction or units.get(cell, unit) != unit:
+            cause = f"{quoted(cell)} may not be in the unit of {quoted(example)}; write them all alike"
+            raise CellError(cause, texts.index(cell))
+    return unit
+
+
+def _bare(cell: str) -> str:
+    """Without its unit, in ASCII digits, and with any minus sign in front."""
+    if len(cell) > _LONGEST:
+        return ""
+    if not cell.isascii():
+        if any(unicodedata.category(char) == "No" for char in cell):  # NFKC would turn 10³ into 103
+            return ""
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
+    cell = _SUFFIX.sub("", cell)
+    if cell.startswith("(") and cell.endswith(")"):
+        return "-" + cell[1:-1]
+    return "-" + cell[:-1] if cell.endswith("-") else cell

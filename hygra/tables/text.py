@@ -1,0 +1,50 @@
+"""Single values as text, in and out."""
+
+import csv
+from collections.abc import Iterable
+from datetime import tzinfo
+from typing import Any, TextIO
+
+import numpy as np
+
+from hygra.errors import HygraError
+from hygra.records import Time, to_datetime
+from hygra.tables.numbers import decimal_marks, read_number
+from hygra.tables.times import read_times
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first."""
+
+
+def parse_number(text: str) -> float:
+    """A finite number with a decimal point or comma. `1,234` could be either, and is refused."""
+    return read_number(text.strip(), decimal_marks([text.strip()]))
+
+
+def parse_time(text: str, zone: tzinfo) -> Time:
+    """A date and time, which is in `zone` unless it says otherwise."""
+    if not text.strip():
+        raise HygraError("the time is blank")
+    return int(read_times([text.strip()], zone)[0])
+
+
+def format_time(time: Time, zone: tzinfo) -> str:
+    """ISO 8601, with the offset from UTC."""
+    return to_datetime(int(time), zone).isoformat()
+
+
+def write_csv(stream: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Writes rows as they come. None and NaN are blank, and text stays text in a spreadsheet."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        if value.startswith(FORMULA_STARTS):
+            value = "'" + value
+        return value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
+    if value is True or value is False or isinstance(value, np.bool_):
+        return "true" if value else "false"
+    return value if value == value else None
