@@ -1,0 +1,12 @@
+"""The embedded record, and its copy in InfluxDB."""
+
+from hygra.config.plant import PlantConfig
+from hygra.historian.history import History
+from hygra.historian.reader import Reader
+
+__all__ = ["History", "open_history"]
+
+
+def open_history(plant: PlantConfig) -> Reader:
+    """The plant's record, with whatever is older than the local store coming from InfluxDB."""
+    return Reader(plant.server.data_dir)

@@ -1,0 +1,88 @@
+"""Reading one signal's rows in time order, out of blocks that may overlap in time."""
+
+import sqlite3
+from collections.abc import Iterator
+
+import numpy as np
+
+from hygra.historian.history import CHUNK_BYTES
+from hygra.historian.rows import (
+    ESTIMATE,
+    INPUT,
+    MIXED,
+    MIXED_ROW,
+    Rows,
+    Signal,
+    in_time_order,
+    join,
+    row_type,
+    take,
+    unmix,
+    unpack,
+)
+from hygra.records import FOREVER, Time
+
+
+def scan(
+    blocks: sqlite3.Cursor,
+    signals: dict[int, Signal],
+    start: Time,
+    end: Time,
+    wanted: int | None,
+    reverse: bool,
+) -> Iterator[Rows]:
+    """`History.rows` for the Signals of one name.
+
+    Blocks are loaded in order of their near edge. Rows short of the next block's edge can go out.
+    """
+    db = blocks.connection
+    layout = signals[max(signals)].layout if signals else INPUT
+    held = {FOREVER - number: _from_journal(db, number, signals[number], start, end) for number in signals}
+    blocks.execute(
+        f"SELECT id, signal, first, last FROM blocks WHERE signal IN ({','.join(map(str, signals))})"
+        f" AND last >= ? AND first < ? ORDER BY {'last DESC' if reverse else 'first'}",
+        (start, end),
+    )
+    loaded = loaded_bytes = 0
+    for block, number, first, last in blocks:
+        if loaded_bytes >= CHUNK_BYTES or (wanted and loaded >= wanted):
+            yield _release(held, *((last + 1, end) if reverse else (start, first)), layout)
+            loaded = loaded_bytes = 0
+        (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
+        rows = unpack(data, row_type(signals[number].layout))
+        held[block] = rows if start <= first and last < end else _within(rows, start, end)
+        loaded += len(held[block])
+        loaded_bytes += len(data)
+    yield _release(held, start, end, layout)
+
+
+def _from_journal(db: sqlite3.Connection, number: int, signal: Signal, start: Time, end: Time) -> Rows:
+    mixed = signal.layout <= ESTIMATE
+    found = db.execute(
+        "SELECT data FROM journal WHERE signal = ? AND last >= ? AND first < ? ORDER BY id",
+        (MIXED if mixed else number, start, end),
+    )
+    parts = []
+    while some := found.fetchmany(200 if mixed else 20):
+        rows = unpack(b"".join(data for (data,) in some), MIXED_ROW if mixed else row_type(signal.layout))
+        parts.append(unmix(rows, np.flatnonzero(rows["signal"] == number), signal.layout) if mixed else rows)
+    return _within(join(parts, signal.layout), start, end)
+
+
+def _within(rows: Rows, start: Time, end: Time) -> Rows:
+    return take(rows, (rows["time"] >= start) & (rows["time"] < end))
+
+
+def _release(held: dict[int, Rows], start: Time, end: Time, layout: int) -> Rows:
+    """Takes the rows of [start, end) out of `held`, whose keys are in order of arrival."""
+    order = sorted(key for key in held if len(held[key]))
+    rows = join([held[key] for key in order], layout)
+    due = (rows["time"] >= start) & (rows["time"] < end)
+    parts = [held[key] for key in order]
+    held.clear()
+    if not due.all():
+        ends = np.cumsum([len(part) for part in parts])
+        for i in np.flatnonzero(np.bincount(np.searchsorted(ends, np.flatnonzero(~due), "right"))):
+            held[order[i]] = take(parts[i], ~due[ends[i] - len(parts[i]) : ends[i]])
+        rows = take(rows, due)
+    return in_time_order(rows)
