@@ -1,13 +1,48 @@
 """A [[line]] table, with its inputs and soft sensors."""
 
-from typing import Self
+from collections.abc import Iterable
+from typing import Annotated, Self, TypeVar
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from hygra.config.base import Name, PlantPath, Range, Seconds, Section, Source, require_unique
 from hygra.config.chart import ChartConfig
 from hygra.config.retrain import RetrainConfig
 from hygra.records import CONTEXT, Basis
+
+MAX_LABEL = 200
+"""The most characters in the name of a product or a lot."""
+
+_S = TypeVar("_S", bound=Section)
+
+
+def _label(name: str) -> str:
+    if not name or name != name.strip() or len(name) > MAX_LABEL:
+        raise ValueError(f"a product's name has 1 to {MAX_LABEL} characters, and no space at either end")
+    return name
+
+
+def _overridden(general: _S, particular: _S | None) -> _S:
+    """The general table, with those keys replaced that the particular one gives."""
+    if particular is None:
+        return general
+    return general.model_validate(
+        general.model_dump(exclude_unset=True) | particular.model_dump(exclude_unset=True)
+    )
+
+
+def _require_known(what: str, names: Iterable[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{what} {name!r} is none of {', '.join(known)}")
+
+
+ProductName = Annotated[str, AfterValidator(_label)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+
+
+class InputProductConfig(Section):
+    chart: ChartConfig | None = None
 
 
 class InputConfig(Section):
@@ -18,23 +53,76 @@ class InputConfig(Section):
     points: int | None = Field(default=None, ge=2, le=10_000)
     """The length of a spectrum."""
     basis: Basis | None = None
-    stale_after_s: PositiveFloat = 60
+    stale_after_s: Annotated[Seconds, Field(gt=0)] = 60
+    frozen_after_s: Seconds | None = None
+    """Default: ten minutes for a soft sensor's trigger, and never for other inputs. 0 is never."""
+    max_rate_per_s: PositiveFloat | None = None
+    empty_below: float | None = None
+    """A reading below this means that there is no product on the belt."""
     dead_time_s: Seconds = 0
     """How long product takes from this gauge to the sampling point."""
     source: Source = Source(type="client")
     chart: ChartConfig = ChartConfig()
+    product: dict[ProductName, InputProductConfig] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.points and (self.basis or self.max_rate_per_s or self.empty_below is not None):
+            raise ValueError("basis, max_rate_per_s and empty_below do not apply to a spectrum")
+        if self.empty_below is not None and not self.range[0] < self.empty_below < self.range[1]:
+            raise ValueError("empty_below must lie inside range")
+        require_unique("product", self.product)
+        for product in self.product:
+            self.chart_for(product)
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Its columns in a table: the name, or `Name[0]` and so on for a spectrum."""
+        return [f"{self.name}[{i}]" for i in range(self.points)] if self.points else [self.name]
+
+    def chart_for(self, product: str) -> ChartConfig:
+        return _overridden(self.chart, self.product[product].chart) if product in self.product else self.chart
 
 
 class SpecConfig(Section):
     high: float | None = None
     low: float | None = None
+    deadband: Annotated[float, Field(ge=0)] | None = None
+    """Default: 1 % of the limit, and at most a tenth of the distance between the two limits."""
     on_delay_s: Seconds = 0
     off_delay_s: Seconds = 0
+    warn_risk: Probability | None = None
+    """The RiskOutOfSpec above which the Risk alarm is raised. Default: never."""
+    target_risk: Probability = 0.05
+    """The risk of passing `high` at MoistureTarget."""
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.low is not None and self.high is not None and self.low + (self.deadband or 0) >= self.high:
+            raise ValueError("low must be below high, by more than the deadband")
+        return self
+
+
+class LabConfig(Section):
+    window_s: Annotated[float, Field(gt=0, le=86400)] = 60
+    """The readings in this span, centred on the sampling time less dead time, are paired with a result."""
+    update_bias: bool = True
+    max_bias: PositiveFloat | None = None
+    """Default: five times the model's standard error, and at least a tenth of the span of its bounds."""
+    max_step: PositiveFloat | None = None
+    """The most that one result moves the bias. Default: half of max_bias."""
+    max_age_s: Seconds = 7 * 86400
+    """An older result is scored and kept for retraining, but does not move the bias."""
 
 
 class ProductConfig(Section):
     model: PlantPath | None = None
     spec: SpecConfig | None = None
+    chart: ChartConfig | None = None
+
+
+_NO_OVERRIDES = ProductConfig()
 
 
 class SoftSensorConfig(Section):
@@ -43,14 +131,26 @@ class SoftSensorConfig(Section):
     unit: str = ""
     range: Range | None = None
     model: PlantPath | None = None
-    inputs: list[Name] | None = None
+    inputs: Annotated[list[Name], Field(min_length=1)] | None = None
     """The inputs that retraining uses. Default: those of the model in service, or else all."""
     trigger: Name | None = None
     spec: SpecConfig | None = None
     chart: ChartConfig = ChartConfig()
+    lab: LabConfig = LabConfig()
     retrain: RetrainConfig = RetrainConfig()
     lab_source: Source | None = None
-    product: dict[str, ProductConfig] = {}
+    product: dict[ProductName, ProductConfig] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require_unique("product", self.product)
+        require_unique("input", self.inputs or [])
+        for product in self.products:
+            self.chart_for(product)
+            spec = self.spec_for(product)
+            if spec and spec.high is None and spec.low is None:
+                raise ValueError(f"spec needs high or low{f' for product {product!r}' if product else ''}")
+        return self
 
     @property
     def products(self) -> list[str]:
@@ -58,10 +158,14 @@ class SoftSensorConfig(Section):
         return list(self.product) or [""]
 
     def model_for(self, product: str) -> PlantPath | None:
-        return self.product.get(product, ProductConfig()).model or self.model
+        return self.product.get(product, _NO_OVERRIDES).model or self.model
 
     def spec_for(self, product: str) -> SpecConfig | None:
-        return self.product.get(product, ProductConfig()).spec or self.spec
+        own = self.product.get(product, _NO_OVERRIDES).spec
+        return _overridden(self.spec, own) if self.spec else own
+
+    def chart_for(self, product: str) -> ChartConfig:
+        return _overridden(self.chart, self.product.get(product, _NO_OVERRIDES).chart)
 
 
 class LineConfig(Section):
@@ -75,7 +179,21 @@ class LineConfig(Section):
     soft_sensors: list[SoftSensorConfig] = Field(alias="soft_sensor", default=[], max_length=50)
 
     @model_validator(mode="after")
-    def _names_differ(self) -> Self:
-        signals = [signal.name for signal in self.inputs] + [sensor.name for sensor in self.soft_sensors]
-        require_unique("signal", [*signals, *CONTEXT, "Purging", "UnknownProduct"])
+    def _names_agree(self) -> Self:
+        inputs = [signal.name for signal in self.inputs]
+        sensors = [sensor.name for sensor in self.soft_sensors]
+        require_unique("signal", [*inputs, *sensors, *CONTEXT, "Purging", "UnknownProduct"])
+        require_unique("product", self.products)
+        for sensor in self.soft_sensors:
+            _require_known(f"{sensor.name}'s input", sensor.inputs or [], inputs)
+            _require_known(f"{sensor.name}'s trigger", filter(None, [sensor.trigger]), inputs)
+        if declared := [product for sensor in self.soft_sensors for product in sensor.product]:
+            for signal in self.inputs:
+                _require_known(f"{signal.name}'s product", signal.product, declared)
         return self
+
+    @property
+    def products(self) -> list[str]:
+        """Every product that has a table under one of the line's signals."""
+        tables = [sensor.product for sensor in self.soft_sensors] + [signal.product for signal in self.inputs]
+        return list(dict.fromkeys(product for table in tables for product in table))

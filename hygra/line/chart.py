@@ -1,0 +1,60 @@
+"""A signal's control chart, kept apart for each product, with its nodes and its alarm."""
+
+from collections.abc import Callable
+from typing import Final
+
+from hygra.config import ChartConfig
+from hygra.line.alarm import Limit
+from hygra.line.panel import Panel
+from hygra.records import Json, Outcome, Time
+from hygra.spc.live import LiveChart
+
+MAX_PRODUCTS: Final = 500
+"""Beyond this, the limits of the product that was made longest ago are forgotten."""
+
+
+class Chart:
+    """`live` is the chart of the product being made. Call `show` whenever it may have changed."""
+
+    def __init__(
+        self, signal: str, settings: Callable[[str], ChartConfig], product: str, panel: Panel, state: Json
+    ) -> None:
+        self._signal = signal
+        self._settings = settings
+        self._panel = panel
+        self._product = product
+        self._resting = dict(state)
+        self.live = LiveChart(settings(product), self._resting.pop(product, None))
+        self.alarm = panel.add_alarm(f"{signal}.Control")
+
+    def snapshot(self) -> Json:
+        return self._resting | {self._product: self.live.snapshot()}
+
+    def restart(self, product: str, now: Time, out: Outcome) -> None:
+        """After a stop or a changeover, what came before says nothing about what comes next."""
+        self.live.restart()
+        if product != self._product:
+            self._resting[self._product] = self.live.snapshot()
+            self._product = product
+            self.live = LiveChart(self._settings(product), self._resting.pop(product, None))
+            if len(self._resting) >= MAX_PRODUCTS:
+                del self._resting[next(iter(self._resting))]
+        self.show(now, out)
+
+    def show(self, now: Time, out: Outcome) -> None:
+        live, signal = self.live, self._signal
+        for name, value in (
+            ("State", live.state),
+            ("Center", live.center),
+            ("Lower", live.lower),
+            ("Upper", live.upper),
+            ("Statistic", live.statistic),
+            ("ProposedCenter", live.proposed_center),
+            ("ProposedSigma", live.proposed_sigma),
+        ):
+            self._panel.show(f"{signal}.Chart.{name}", value, now, out)
+        if live.state in ("high", "low"):
+            limit: Limit = "high" if live.state == "high" else "low"
+            self.alarm.set(True, f"{signal}: {live.message}", now, out, limit)
+        else:
+            self.alarm.set(False, f"{signal}: the control chart no longer signals", now, out)

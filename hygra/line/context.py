@@ -1,0 +1,114 @@
+"""What a line is making: product, lot, whether it runs, and the purge after a changeover."""
+
+import math
+from typing import Any, Final
+
+from hygra.config.line import MAX_LABEL, LineConfig
+from hygra.line.panel import Panel, nanoseconds
+from hygra.records import CONTEXT, Change, Json, Outcome, Reading, Time
+from hygra.status import BAD
+
+_PRODUCTS_KEPT: Final = 50
+
+
+class Context:
+    """`product`, `lot` and `running` are None while their source is Bad."""
+
+    def __init__(self, config: LineConfig, panel: Panel, state: Json) -> None:
+        self._panel = panel
+        self._purge = nanoseconds(config.purge_s)
+        self._spelling = {product.casefold(): product for product in config.products}
+        self._newest = dict.fromkeys(CONTEXT, 0)
+        self._made = [(time, self.spell(name)) for time, name in state.get("made", [])]
+        self._purge_end: Time | None = state.get("purge_end")
+        product = state.get("product", "")
+        self.product: str | None = product and self.spell(product)
+        self.lot: str | None = state.get("lot", "")
+        self.running: bool | None = state.get("running", True)
+
+    @property
+    def purging(self) -> bool:
+        return self._purge_end is not None
+
+    @property
+    def last_product(self) -> str:
+        """The product, or while it is not known, the last one that was."""
+        return self._made[-1][1] if self._made else ""
+
+    def snapshot(self) -> Json:
+        return {
+            "product": self.product,
+            "lot": self.lot,
+            "running": self.running,
+            "purge_end": self._purge_end,
+            "made": [list(entry) for entry in self._made],
+        }
+
+    def spell(self, product: str) -> str:
+        """The name as the plant file writes it."""
+        return self._spelling.get(product.casefold(), product)
+
+    def product_at(self, time: Time) -> str:
+        """What was being made then, as far as the last few changeovers tell."""
+        earlier = [product for since, product in self._made if since <= time]
+        return earlier[-1] if earlier else self._made[0][1] if self._made else ""
+
+    def show(self, time: Time, out: Outcome) -> None:
+        for name, value in zip(CONTEXT, (self.product, self.lot, self.running), strict=True):
+            self._panel.show(name, value, time, out)
+        self._panel.show("Purging", self.purging, time, out)
+        if self._purge_end is not None:
+            self._panel.wake(self._purge_end)
+
+    def take(self, reading: Reading, now: Time, out: Outcome) -> None:
+        name, time = reading.signal, min(reading.time, now)
+        value = self._understand(reading)
+        if time < self._newest[name]:
+            out.late_changes.append(Change(reading.line, name, time, value))
+            return
+        if value is not None:
+            self._newest[name] = time
+        shown = self._panel.values[name]
+        if value == shown.value:
+            return
+        # A PLC that comes back sends the time of its last change, which may precede the loss of the link.
+        time = min(max(time, shown.time), now)
+        if name == "Product":
+            self._change_over(value, time, now)
+        elif name == "Lot":
+            self.lot = value
+        else:
+            self.running = value
+        self._panel.stirred = True
+        self.show(time, out)
+
+    def tick(self, now: Time, out: Outcome) -> None:
+        if self._purge_end is not None and now >= self._purge_end:
+            now, self._purge_end = self._purge_end, None
+            self._panel.stirred = True
+        self.show(now, out)
+
+    def rewind(self, step: int) -> None:
+        self._newest = {name: time - step for name, time in self._newest.items()}
+        self._made = [(time - step, product) for time, product in self._made]
+        if self._purge_end is not None:
+            self._purge_end -= step
+
+    def _change_over(self, product: str | None, time: Time, now: Time) -> None:
+        self.product = product
+        last = self.last_product
+        if product and product != last:
+            self._made = [*self._made[1 - _PRODUCTS_KEPT :], (time, product)]
+            if last and self._purge:
+                self._purge_end = now + self._purge
+
+    def _understand(self, reading: Reading) -> Any:
+        value = reading.value
+        if reading.status >= BAD or not isinstance(value, str | int | float):
+            return None
+        if not isinstance(value, str) and not math.isfinite(value):
+            return None
+        if reading.signal == "Running":
+            return None if isinstance(value, str) else bool(value)
+        label = (value if isinstance(value, str) else f"{value:.15g}").strip()[:MAX_LABEL]
+        return self.spell(label) if reading.signal == "Product" else label

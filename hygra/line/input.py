@@ -1,0 +1,235 @@
+"""One input of a line: which readings are live, their final status, and what silence means."""
+
+from typing import Any, Final
+
+from hygra import status
+from hygra.config import InputConfig
+from hygra.line.chart import Chart
+from hygra.line.fault import Fault
+from hygra.line.panel import INSTANT, Panel, Verdict, nanoseconds
+from hygra.line.quality import EMPTY, SOUND, STOPPED, Checks
+from hygra.line.trace import Trace
+from hygra.records import SECOND, Json, Outcome, Reading, Time
+from hygra.status import BAD, UNCERTAIN
+
+MAX_AHEAD: Final = 60 * SECOND
+"""How far a source's clock may run ahead of the server's."""
+REPEAT_AFTER: Final = 60 * SECOND
+"""A value that its source vouches for is recorded again this often, so that history has no hole."""
+
+WAITING: Final = Verdict(status.BAD_WAITING_FOR_INITIAL_DATA, "No reading has arrived yet")
+_AHEAD: Final = Verdict(status.BAD_INVALID_TIMESTAMP, "The timestamp is in the future: check the clocks")
+_LINK_FAULTS: Final = frozenset(
+    {
+        status.BAD_COMMUNICATION_ERROR,
+        status.BAD_DECODING_ERROR,
+        status.BAD_NO_COMMUNICATION,
+        status.BAD_NOT_CONNECTED,
+        status.BAD_TIMEOUT,
+    }
+)
+"""These are stamped by the server's clock, and so say nothing of how far the source's own has come."""
+_NORMAL, _FAILURE, _CHECK_FUNCTION, _OFF_SPEC = range(4)  # NAMUR NE 107, numbered as in OPC 10000-100
+
+
+class Input:
+    """`latest` is the live reading and `verdict` its status in words.
+
+    `fresh` is set when a reading goes live, for the line to clear once the soft sensors have used it.
+    `idle` is STOPPED or EMPTY while the line has nothing to measure.
+    """
+
+    def __init__(self, config: InputConfig, product: str, panel: Panel, now: Time, state: Json) -> None:
+        self.config = config
+        self.name = name = config.name
+        self.checks = Checks(config)
+        self.fault = Fault(name, panel)
+        self.chart = None if config.points else Chart(name, config.chart_for, product, panel, state)
+        self.charting = False
+        self.trace: Trace | None = None
+        self.fresh = False
+        self.sees_empty = False
+        self.idle: Verdict | None = None
+        self.verdict = WAITING
+        self.latest = panel.latest[name] = Reading(panel.line, name, now, None, *WAITING)
+        self._panel = panel
+        self._scalar = not config.points
+        # The grace keeps a source that reports once in exactly stale_after_s from flickering.
+        self._patience = nanoseconds(config.stale_after_s + min(config.stale_after_s / 20, 3))
+        self._given: Reading | None = None
+        self._newest = -1
+        self._heard = now
+        self._heard_late = self._stale = False
+        self._recorded = self._vouched = now
+
+    def start(self, now: Time, out: Outcome) -> None:
+        self._heard = now
+        self._show(now, out)
+        self._panel.wake(now + self._patience + 1)
+
+    def take(self, reading: Reading, now: Time, out: Outcome) -> None:
+        time = reading.time
+        if self._newest < time <= now and not reading.status and not self._stale:
+            self._newest, self._heard = time, now
+        elif not self._admit(reading, now, out):
+            return
+        self._given, self._recorded = reading, now
+        value = reading.value
+        if type(value) is not float or not self._scalar:
+            value = self.checks.convert(value)
+        verdict = self.checks.judge(value, time, now) if reading.status < BAD else SOUND
+        if verdict is self.verdict is SOUND and not reading.status and value is reading.value:
+            self._publish(reading, now, out)
+        else:
+            self._conclude(reading, time, value, verdict, now, out)
+
+    def alive(self, now: Time) -> None:
+        """The source is healthy, and its last value still holds. `tick` acts on it."""
+        if self._given is not None:
+            self._heard = self._vouched = now
+            due = self._recorded + min(REPEAT_AFTER, self._patience // 2)
+            self._panel.wake(now if self._stale else due)
+
+    def tick(self, now: Time, out: Outcome) -> Time | None:
+        """Returns the time at which the input went stale, if it has just done so."""
+        self.fault.tick(now, out)
+        deadline = self._heard + self._patience
+        if now <= deadline:
+            self._panel.wake(deadline + 1)
+            self._repeat(now, out)
+        elif not self._stale and self.idle is not STOPPED:
+            self._go_stale(deadline, now, out)
+            return deadline
+        return None
+
+    def set_idle(self, idle: Verdict | None, now: Time, out: Outcome) -> None:
+        was, self.idle = self.idle, idle
+        self.checks.forget()
+        if idle is STOPPED:
+            self.sees_empty = False
+            self.fault.excuse(idle.reason, now, out)
+        if idle is STOPPED or (idle and self.verdict.status < BAD):
+            self._mark(idle, now, now, out)
+        elif self.verdict is was:
+            self.verdict = Verdict(was.status, "No reading has arrived since the line started")
+        if was is STOPPED:
+            self._stale = False
+            self._recorded = self._vouched = now - REPEAT_AFTER
+            self._heard_late, self._heard = False, now
+            self._panel.wake(now + self._patience + 1)
+        self._show(now, out)
+
+    def rewind(self, step: int) -> None:
+        """The clock has been set back by `step`."""
+        self._heard -= step
+        self._recorded -= step
+        self._vouched -= step
+        self._newest -= step
+        self.checks.skip(-step)
+        self.fault.rewind(step)
+
+    def _admit(self, reading: Reading, now: Time, out: Outcome) -> bool:
+        """Whether a reading that is out of the ordinary goes live. If not, it is dealt with here."""
+        time = reading.time
+        if time > now + MAX_AHEAD:
+            self._given, self._heard = None, now
+            self._wake_up(now)
+            self._conclude(reading, now, self.checks.convert(reading.value), _AHEAD, now, out)
+            return False
+        if time < self._newest or (time == self._newest and self._stale):
+            value = self.checks.convert(reading.value)
+            verdict = Checks(self.config).judge(value, time, now) if reading.status < BAD else SOUND
+            verdict = max(verdict, Verdict(reading.status, reading.reason))
+            out.late.append(Reading(reading.line, self.name, time, value, *verdict))
+            self._heard_late = True
+            return False
+        self._wake_up(now)
+        # A timestamp that stands still is no sign of life, unless it ends a loss of the link.
+        if time > self._newest or self.verdict.status in _LINK_FAULTS:
+            self._heard_late, self._heard = False, now
+        if reading.status not in _LINK_FAULTS:
+            self._newest = min(time, now)
+        return True
+
+    def _wake_up(self, now: Time) -> None:
+        if self._stale:
+            self._stale = False
+            self.checks.skip(now - self._recorded)
+        self._panel.wake(now + self._patience + 1)
+
+    def _repeat(self, now: Time, out: Outcome) -> None:
+        given = self._given
+        overdue = self._stale or now >= self._recorded + min(REPEAT_AFTER, self._patience // 2)
+        if given and given.status < BAD and overdue and self._vouched > self._recorded:
+            self._wake_up(now)
+            self._recorded = now
+            value = self.checks.convert(given.value)
+            self._conclude(given, now, value, self.checks.judge(value, None, now), now, out)
+
+    def _conclude(
+        self, given: Reading, time: Time, value: Any, verdict: Verdict, now: Time, out: Outcome
+    ) -> None:
+        """Publishes a reading under the worst of its own status, the checks' verdict and the line's state."""
+        empty = verdict is EMPTY and self.idle is not STOPPED
+        if empty != self.sees_empty:
+            self.sees_empty, self._panel.stirred = empty, True
+        if given.status >= UNCERTAIN and verdict.status < BAD:
+            # A source's words may differ with each reading. The first stand while the status does.
+            said = given.reason or f"The source marks the reading {status.quality(given.status)}"
+            verdict = self.verdict if self.verdict.status == given.status else Verdict(given.status, said)
+        if self.idle:
+            self.checks.forget()
+            if self.idle is STOPPED or (verdict.status < BAD and self.config.empty_below is None):
+                verdict = self.idle
+        self._adopt(verdict, now, out)
+        self._publish(Reading(given.line, self.name, time, value, *verdict), now, out)
+
+    def _go_stale(self, time: Time, now: Time, out: Outcome) -> None:
+        self._stale, self.sees_empty = True, False
+        reason = f"No reading has arrived for {self.config.stale_after_s:g} s"
+        if self._heard_late:
+            reason = "Only readings with old timestamps arrive: check the source's clock"
+        if self.verdict.status == WAITING.status:
+            self._adopt(Verdict(WAITING.status, reason), now, out)
+        elif self.verdict.status not in _LINK_FAULTS:
+            self._mark(Verdict(status.BAD_NO_COMMUNICATION, reason), time, now, out)
+
+    def _mark(self, verdict: Verdict, time: Time, now: Time, out: Outcome) -> None:
+        """Ends the live value's validity, with no reading to say so."""
+        self._adopt(verdict, now, out)
+        if self.latest.status not in (verdict.status, WAITING.status):
+            fresh = self.fresh
+            time += INSTANT * (time == self.latest.time)
+            self._publish(Reading(self._panel.line, self.name, time, None, *verdict), now, out)
+            self.fresh = fresh
+
+    def _adopt(self, verdict: Verdict, now: Time, out: Outcome) -> None:
+        if verdict != self.verdict:
+            self.verdict = verdict
+            self._panel.stirred = True
+            if verdict.status >= BAD and verdict not in (STOPPED, EMPTY):
+                self.fault.begin(verdict.reason, now, out)
+            else:
+                self.fault.end(now, out)
+            self._show(now, out)
+
+    def _show(self, now: Time, out: Outcome) -> None:
+        code = self.verdict.status
+        if self.fault.failing:
+            health = _OFF_SPEC if code == status.BAD_OUT_OF_RANGE else _FAILURE
+        else:
+            health = _NORMAL if code < UNCERTAIN else _OFF_SPEC if code < BAD else _CHECK_FUNCTION
+        self._panel.show(f"{self.name}.Health", health, now, out)
+        self._panel.show(f"{self.name}.Reason", self.verdict.reason, now, out)
+        if self.chart:
+            self.chart.alarm.suppress(self.fault.failing, now, out)
+
+    def _publish(self, reading: Reading, now: Time, out: Outcome) -> None:
+        self.latest = self._panel.latest[self.name] = reading
+        self.fresh = True
+        out.readings.append(reading)
+        if self.trace:
+            self.trace.add(reading)
+        chart = self.chart
+        if chart and self.charting and not reading.status and chart.live.add(reading.time, reading.value):
+            chart.show(now, out)

@@ -1,0 +1,146 @@
+"""Finds the readings and the prediction that belong to a lab sample."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hygra.config import InputConfig, LineConfig, SoftSensorConfig
+from hygra.line.binding import trigger_of
+from hygra.line.panel import nanoseconds
+from hygra.records import Change, LabSample, Series, Time
+from hygra.status import BAD, BAD_OUT_OF_SERVICE, UNCERTAIN
+
+_HELD: Final = 1.1
+"""With no reading in the window, the one before it serves if it is within so many stale_after_s."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Means over the window. The prediction is as it was published, and None if there was none."""
+
+    product: str
+    lot: str
+    inputs: dict[str, float]
+    predicted: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    bias: float | None = None
+    model_version: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Unpaired:
+    reason: str
+
+
+def window(line: LineConfig, sensor: SoftSensorConfig, time: Time) -> tuple[Time, Time]:
+    """All the history that `pair` may need for a sample taken at `time`."""
+    spans = [(_span(signal, sensor, time), _hold(signal)) for signal in line.inputs]
+    return min(start - hold for (start, _), hold in spans), max(end for (_, end), _ in spans)
+
+
+def pair(
+    line: LineConfig,
+    sensor: SoftSensorConfig,
+    sample: LabSample,
+    series: Mapping[str, Series],
+    changes: Sequence[Change],
+    inputs: Sequence[str] | None = None,
+) -> Pair | Unpaired:
+    """`changes` are those in force at the window's start and those inside it. `inputs` are those to pair."""
+    names = list(inputs or sensor.inputs or [signal.name for signal in line.inputs])
+    signals = [signal for signal in line.inputs if signal.name in names]
+    trigger = trigger_of(line, sensor, names)
+    spans = [_span(signal, sensor, sample.time) for signal in (trigger, *signals)]
+    start, end = min(start for start, _ in spans), max(end for _, end in spans)
+    changes = sorted(changes, key=lambda change: change.time)
+
+    products = _during(changes, "Product", start, end)
+    product = products[-1] if products else ""
+    if False in _during(changes, "Running", start, end):
+        return Unpaired("the line was stopped")
+    if len(set(products) - {None, ""}) > 1 or True in _during(changes, "Purging", start, end):
+        return Unpaired("the sample was taken during a changeover")
+    if product and sample.product and product.casefold() != sample.product.casefold():
+        return Unpaired(f"the sample is of {sample.product}, but the line was making {product}")
+    product = product or sample.product
+    if sensor.product:
+        declared = [name for name in sensor.product if name.casefold() == product.casefold()]
+        if not declared:
+            return Unpaired(f"the product {product} is unknown" if product else "the product was not known")
+        product = declared[0]
+
+    means: dict[str, float] = {}
+    for signal in signals:
+        history = series.get(signal.name)
+        rows = _rows(history, signal, sensor, sample.time, UNCERTAIN)
+        if isinstance(rows, str) or history is None:
+            return Unpaired(f"{signal.name} {rows}")
+        means.update(zip(signal.columns, np.atleast_1d(history.values[rows].mean(0)).tolist(), strict=True))
+    middle = sum(spans[0]) // 2
+    lot = next(iter(_during(changes, "Lot", middle, middle + 1)), "")
+    paired = Pair(product, lot or "", means)
+    estimates = series.get(sensor.name)
+    rows = _rows(estimates, trigger, sensor, sample.time, BAD)
+    if isinstance(rows, str) or estimates is None:
+        return paired
+    return _with_prediction(paired, sensor.name, estimates, rows, changes)
+
+
+def _span(signal: InputConfig, sensor: SoftSensorConfig, time: Time) -> tuple[Time, Time]:
+    middle, half = time - nanoseconds(signal.dead_time_s), nanoseconds(sensor.lab.window_s / 2)
+    return middle - half, middle + half
+
+
+def _hold(signal: InputConfig) -> int:
+    return nanoseconds(signal.stale_after_s * _HELD)
+
+
+def _during(changes: Sequence[Change], name: str, start: Time, end: Time) -> list[Any]:
+    """The values that `name` had from `start` to `end`, in order."""
+    own = [change for change in changes if change.name == name and change.time < end]
+    first = max((i for i, change in enumerate(own) if change.time <= start), default=0)
+    return [change.value for change in own[first:]]
+
+
+def _rows(
+    history: Series | None, signal: InputConfig, sensor: SoftSensorConfig, time: Time, unusable: int
+) -> NDArray[np.intp] | str:
+    """The usable rows of the window, or else why there are too few."""
+    if history is None:
+        return "has no reading near the sampling time"
+    start, end = _span(signal, sensor, time)
+    first, last = np.searchsorted(history.times, [start, end]).tolist()
+    if first == last:
+        if not first or history.times[first - 1] < start - _hold(signal):
+            return "has no reading near the sampling time"
+        first -= 1
+    statuses = history.statuses[first:last]
+    if (statuses == BAD_OUT_OF_SERVICE).any():
+        return "had nothing to measure: the belt was empty or stopped"
+    usable = np.flatnonzero(statuses < unusable)
+    if 2 * len(usable) <= len(statuses):
+        return "was not Good at the sampling time"
+    return first + usable
+
+
+def _with_prediction(
+    paired: Pair, name: str, estimates: Series, rows: NDArray[np.intp], changes: Sequence[Change]
+) -> Pair:
+    times = estimates.times[rows]
+    versions = _during(changes, f"{name}.ModelVersion", int(times[0]), int(times[-1]) + 1)
+    if len(set(versions)) > 1 or estimates.lower is None or estimates.upper is None:
+        return paired
+    biases = [change for change in changes if change.name == f"{name}.Bias"]
+    in_force = np.searchsorted([change.time for change in biases], times, side="right")
+    return replace(
+        paired,
+        predicted=float(estimates.values[rows].mean()),
+        lower=float(estimates.lower[rows].mean()),
+        upper=float(estimates.upper[rows].mean()),
+        bias=float(np.array([0.0, *(change.value or 0.0 for change in biases)])[in_force].mean()),
+        model_version=versions[0] or "" if versions else "",
+    )

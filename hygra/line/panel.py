@@ -1,0 +1,88 @@
+"""What a line shows: its latest values, slow values and alarms."""
+
+from typing import Final, NamedTuple
+
+from hygra.line.alarm import Alarm
+from hygra.records import FOREVER, SECOND, Change, Estimate, Json, Outcome, Reading, Time
+
+SEVERITY: Final = {
+    "LabSpec": 900,
+    "Spec": 800,
+    "Fault": 700,
+    "UnknownProduct": 700,
+    "Drift": 500,
+    "Control": 400,
+    "Risk": 300,
+}
+INSTANT: Final = 1000
+"""A step of time that every client and store can tell apart."""
+
+
+class Verdict(NamedTuple):
+    """A status, and in an operator's words why it is not Good."""
+
+    status: int
+    reason: str = ""
+
+
+def nanoseconds(seconds: float) -> int:
+    return round(seconds * SECOND)
+
+
+class Panel:
+    """Shared by the parts of one line.
+
+    `due` is the earliest time at which a part needs a tick. `stirred` says that an input's status or
+    what is being made has changed, so that the soft sensors must look again at whether they can predict.
+    """
+
+    def __init__(self, line: str, now: Time, state: Json) -> None:
+        self.line = line
+        self.latest: dict[str, Reading | Estimate] = {}
+        self.values: dict[str, Change] = {}
+        self.alarms: dict[str, Alarm] = {}
+        self.due = FOREVER
+        self.stirred = False
+        self._built = now
+        self._started = False
+        self._saved_values = state.get("values", {})
+        self._saved_alarms = state.get("alarms", {})
+
+    def snapshot(self) -> Json:
+        return {
+            "values": {name: [change.time, change.value] for name, change in self.values.items()},
+            "alarms": {
+                name: alarm.snapshot()
+                for name, alarm in self.alarms.items()
+                if alarm.state.transition  # the others are as new
+            },
+        }
+
+    def add_alarm(self, name: str) -> Alarm:
+        severity = SEVERITY[name.rpartition(".")[2]]
+        alarm = Alarm(self.line, name, severity, self._built, self._saved_alarms.get(name), self.wake)
+        self.alarms[name] = alarm
+        return alarm
+
+    def wake(self, time: Time) -> None:
+        if time < self.due:
+            self.due = time
+
+    def show(self, name: str, value: str | float | bool | None, time: Time, out: Outcome) -> None:
+        """Sets a slow value, and reports it if it has changed."""
+        shown = self.values.get(name)
+        if shown is None or shown.value != value:
+            self.values[name] = change = Change(self.line, name, time, value)
+            if self._started:
+                out.changes.append(change)
+
+    def start(self, out: Outcome) -> None:
+        """Reports the values that differ from the saved ones. The others keep the time that they had."""
+        self._started = True
+        for name, change in self.values.items():
+            saved = self._saved_values.get(name)
+            if saved and saved[1] == change.value:
+                self.values[name] = change._replace(time=saved[0])
+            else:
+                out.changes.append(change)
+        self._saved_values = self._saved_alarms = {}
