@@ -1,3 +1,40 @@
+"""hygra replay"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from hygra.cli.common import AsJson, LineName, PlantFile
+
 app = typer.Typer()
+
+
+@app.command()
+def replay(
+    plant_file: PlantFile,
+    readings: Annotated[
+        Path, typer.Argument(metavar="READINGS", help="A table with a time column and a column per input.")
+    ],
+    lab: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Lab results, each used once it was reported.")
+    ] = None,
+    line_name: LineName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run recorded data through the live logic, leaving the plant's data untouched."""
+    from hygra import replay as playback
+    from hygra.config import load_plant
+    from hygra.tables.text import write_csv
+
+    plant = load_plant(plant_file)
+    line = plant.line(line_name)
+    header, rows = playback.header(line), playback.replay(plant, line, readings, lab)
+    if not as_json:
+        write_csv(sys.stdout, header, rows)
+        return
+    for index, row in enumerate(rows):
+        print("," if index else "[", json.dumps(dict(zip(header, row, strict=True))))
+    print("]")

@@ -153,6 +153,12 @@ class SoftSensorConfig(Section):
         return self
 
     @property
+    def limits(self) -> tuple[float, float] | None:
+        """The values that are possible at all: `range`, or else 0 to 1 for a water activity."""
+        is_aw = self.name.casefold().replace("_", "").replace(" ", "") in ("aw", "wateractivity")
+        return self.range or ((0.0, 1.0) if is_aw else None)
+
+    @property
     def products(self) -> list[str]:
         """The declared products, or the one nameless product that stands for whatever is made."""
         return list(self.product) or [""]

@@ -1,4 +1,4 @@
-"""What one reading means: its quality, its prediction and the alarms that follow. No clock, socket or file."""
+"""What one reading means: its quality, its prediction, its alarms. No clock, socket or file."""
 
 from hygra.line.line import Line
 

@@ -1,11 +1,14 @@
 """Which of a line's inputs feed which of a model's columns."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+import numpy as np
 
 from hygra.config import InputConfig, LineConfig, SoftSensorConfig
 from hygra.errors import HygraError
 from hygra.models.model import Model
-from hygra.records import Basis
+from hygra.records import Basis, Floats
 
 
 class Conversion(NamedTuple):
@@ -51,6 +54,15 @@ def bind(line: LineConfig, model: Model) -> list[Feed]:
 def inputs_of(line: LineConfig, model: Model) -> list[str]:
     """The names of the inputs that a model uses, in the line's order."""
     return [feed.input.name for feed in bind(line, model)]
+
+
+def row_of(line: LineConfig, model: Model, inputs: Mapping[str, float]) -> Floats:
+    """A pair's inputs as the model's columns, on the model's basis."""
+    row = np.empty(len(model.columns))
+    for signal, columns, conversion in bind(line, model):
+        values = [inputs[column] for column in signal.columns]
+        row[columns] = conversion(values[0]) if conversion else values
+    return row
 
 
 def trigger_of(line: LineConfig, sensor: SoftSensorConfig, used: list[str] | None) -> InputConfig:

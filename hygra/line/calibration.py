@@ -1,4 +1,4 @@
-"""What the lab results say about one model: its bias, the width of its interval, and whether it has drifted."""
+"""What the lab says about one model: its bias, the width of its interval, and whether it has drifted."""
 
 import math
 from statistics import fmean, stdev
@@ -108,7 +108,7 @@ class Calibration:
             return ""
         limit = max(4 * stdev(result.miss for result in recent) / math.sqrt(count), sigma)
         if abs(bias) > limit:
-            return f"the last {count} lab results differ by {bias:+.3g} on average, past the limit of {limit:.3g}"
+            return f"the last {count} lab results average {bias:+.3g} off, past the limit of {limit:.3g}"
         if rmsep > 2 * sigma:
             return (
                 f"RMSEP over the last {count} lab results is {rmsep:.3g}, past the limit of {2 * sigma:.3g}"
