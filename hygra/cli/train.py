@@ -1,3 +1,154 @@
+"""`hygra train`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from hygra.cli.common import AsJson, show
+from hygra.errors import HygraError
+from hygra.records import Json
+
+if TYPE_CHECKING:
+    from hygra.models.results import Training
+
 app = typer.Typer()
+SHOWN_CANDIDATES = 8
+
+
+def _column(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="COL", help=text)  # type: ignore[no-any-return]
+
+
+@app.command()
+def train(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV or xlsx table of samples.")],
+    target: Annotated[str, _column("The column to predict.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    inputs: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Default: every other numeric column.")
+    ] = None,
+    model: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="auto, gpr, linear, svr, lssvm, mlp, pcr, pls, afinn or isotherm."),
+    ] = "auto",
+    time: Annotated[str | None, _column("The rows are a time series.")] = None,
+    lags: Annotated[bool, typer.Option(help="With --time, try past values of the inputs.")] = True,
+    group: Annotated[str | None, _column("Rows of one batch stay together in validation.")] = None,
+    bounds: Annotated[str | None, typer.Option(metavar="LOW,HIGH", help="Default for aw: 0,1.")] = None,
+    rising: Annotated[str | None, _column("The target never falls as this rises. For aw: moisture.")] = None,
+    moisture: Annotated[str | None, _column("The moisture column, if its name does not say so.")] = None,
+    temperature: Annotated[str | None, _column("The temperature column (°C), likewise.")] = None,
+    basis: Annotated[Literal["wet", "dry"] | None, typer.Option(help="The basis of moisture.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Later samples to validate on.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report.")] = None,
+    budget: Annotated[float, typer.Option(metavar="SECONDS", help="About how long to search.")] = 30,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="For the folds and the searches.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model to a table of samples."""
+    from hygra.models import applying, training
+    from hygra.tables import read_table
+
+    _check_outputs([out, report], [data, test])
+    table, later = read_table(data), read_table(test) if test else None
+    with _progress_bar() as progress:
+        result = training.train(
+            table,
+            target,
+            inputs=[name.strip() for name in inputs.split(",")] if inputs else None,
+            model=model,
+            time=time,
+            lags=lags,
+            group=group,
+            bounds=_bounds(bounds),
+            rising=rising,
+            moisture=moisture,
+            temperature=temperature,
+            basis=basis,
+            budget_s=budget,
+            seed=seed,
+            curve=report is not None,
+            progress=progress,
+        )
+    result.model.save(out)
+    trial = None if later is None else applying.try_out(result.model, later)
+    if report:
+        from hygra.reports.training import write_training_report
+
+        write_training_report(report, result, trial)
+    summary = _summary(result, out) | {"test": trial and applying.figures(trial.y, trial.prediction)}
+    show(summary, _text(summary), as_json=as_json)
+
+
+def _check_outputs(written: list[Path | None], read: list[Path | None]) -> None:
+    taken = [path.resolve() for path in read if path]
+    for path in filter(None, written):
+        if path.resolve() in taken:
+            raise HygraError(f"{path}: is named twice, and would be overwritten")
+        if path.is_dir() or not path.parent.is_dir():
+            raise HygraError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
+        taken.append(path.resolve())
+
+
+def _bounds(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise HygraError(f"--bounds takes two numbers, as in 0,1; not {text!r}") from None
+    return low, high
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float, str], None]]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Reading", total=1)
+        yield lambda share, doing: bar.update(task, completed=share, description=escape(f"{doing:<36.36}"))
+
+
+def _summary(result: "Training", out: Path) -> Json:
+    model = result.model
+    return {
+        "model": str(out),
+        "family": model.family,
+        "target": model.target,
+        "inputs": model.columns,
+        "lags_s": model.lags_s,
+        "skilful": model.skilful,
+        "scheme": result.scheme,
+        "validation": model.validation,
+        "candidates": [
+            {key: getattr(each, key) for key in ("name", "family", "rmse", "seconds", "weight", "p_value")}
+            for each in result.candidates
+        ],
+        "rows": [vars(note) for note in result.row_notes],
+        "notes": result.notes,
+    }
+
+
+def _text(summary: Json) -> str:
+    def scored(figures: Json) -> str:
+        line = "RMSE {rmse:.4g}, MAE {mae:.4g}, {coverage:.0%} inside the 95 % interval, {rows} rows"
+        return line.format_map(figures)
+
+    names = summary["inputs"]
+    inputs = ", ".join(names) if len(names) <= 24 else f"{len(names)} inputs, {names[0]} to {names[-1]}"
+    lines = [*summary["notes"], "", f"{'Candidate':<44}{'RMSE':>10}{'Share':>7}"]
+    for rank, each in enumerate(summary["candidates"]):
+        if rank < SHOWN_CANDIDATES or each["weight"] or each["family"] == "mean":
+            share = f"{each['weight']:>7.0%}" if each["weight"] else ""
+            lines.append(f"{each['name']:<44}{each['rmse']:>10.4g}{share}")
+    lines += ["", f"Validation, {summary['scheme']}: {scored(summary['validation'])}"]
+    if summary["test"]:
+        lines.append(f"Test file: {scored(summary['test'])}")
+    lines.append(f"Wrote {summary['model']}: {summary['family']} model of {summary['target']} from {inputs}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Estimators, validation, intervals, the domain check and the model file."""

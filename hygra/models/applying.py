@@ -1,0 +1,90 @@
+"""A model's predictions for the rows of a table."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from hygra.errors import HygraError
+from hygra.models.lags import lagged
+from hygra.models.model import Model, Prediction
+from hygra.models.results import Trial
+from hygra.models.roles import basis_of
+from hygra.models.samples import group_codes, seconds
+from hygra.records import Basis, Floats, Json
+from hygra.tables import Table
+
+MoistureUnit: TypeAlias = Literal["percent", "fraction"]
+
+
+def predict_table(
+    model: Model, table: Table, *, basis: Basis | None = None, moisture_unit: MoistureUnit | None = None
+) -> Prediction:
+    """One entry per row. `basis` and `moisture_unit` describe the table, where it differs from the model."""
+    x = np.column_stack([table.numbers(name) for name in model.columns])
+    if model.moisture:
+        j = model.columns.index(model.moisture)
+        x[:, j] = _moisture(model, table, x[:, j], basis, moisture_unit)
+    elif basis or moisture_unit:
+        raise HygraError("--basis and --moisture-unit need a model with a moisture input")
+    if model.time and len(model.lags_s) > 1:
+        groups = group_codes(table, model.group) if model.group and table.find(model.group) else None
+        x = lagged(x, seconds(table, model.time), groups, model.lags_s)
+    return model.predict(x)
+
+
+def try_out(model: Model, table: Table) -> Trial:
+    """Predictions beside the table's own results."""
+    y, prediction = table.numbers(model.target), predict_table(model, table)
+    both = np.isfinite(y + prediction.value)
+    if not both.any():
+        raise HygraError(f"{table.name}: no row has both {model.target} and all the model's inputs")
+    value, lower, upper, in_domain = prediction
+    kept = Prediction(value[both], lower[both], upper[both], in_domain[both])
+    return Trial(table.name, np.asarray(table.rows, dtype=np.intp)[both], y[both], kept)
+
+
+def _moisture(
+    model: Model, table: Table, values: Floats, basis: Basis | None, unit: MoistureUnit | None
+) -> Floats:
+    """The table's moisture in the model's unit and on its basis."""
+    assert model.moisture
+    name = table.column(model.moisture)
+    low, high = model.ranges[model.columns.index(model.moisture)]
+    full_scale = 1 if high <= 1 else 100
+    if unit:
+        values = values * (full_scale / (1 if unit == "fraction" else 100))
+    else:
+        _refuse_other_unit(table, name, values, low, high)
+    given = basis or basis_of(table, name)
+    if basis and not model.basis:
+        raise HygraError("the model's moisture has no declared basis to convert to; train it with --basis")
+    if not given or not model.basis or given == model.basis:
+        return values
+    rest = 1 - values / full_scale if given == "wet" else 1 + values / full_scale
+    return values / np.where(rest > 0, rest, np.nan)
+
+
+def _refuse_other_unit(table: Table, name: str, values: Floats, low: float, high: float) -> None:
+    """Wet product whose moisture is a fraction would otherwise read as bone dry, and safe."""
+    known = np.flatnonzero(np.isfinite(values))
+    seen, (unit, factor) = values[known], ("percent", 0.01) if high <= 1 else ("fraction", 100)
+    if not len(seen) or (unit == "fraction") != (seen.max() <= 1):
+        return
+    fits, would_fit = (((v >= low) & (v <= high)).mean() for v in (seen, seen * factor))
+    if would_fit > max(fits, 0.2):
+        raise HygraError(
+            f"{table.name}: row {table.rows[known[0]]}, column {name}: {seen[0]:g} looks like "
+            f"{'a fraction' if unit == 'fraction' else 'a percentage'}, but the model learnt from {low:g} to "
+            f"{high:g}. Say which it is with --moisture-unit fraction or percent"
+        )
+
+
+def figures(y: Floats, prediction: Prediction) -> Json:
+    errors = y - prediction.value
+    return {
+        "rmse": float(np.sqrt(np.mean(errors**2))),
+        "mae": float(np.abs(errors).mean()),
+        "coverage": float(((prediction.lower <= y) & (y <= prediction.upper)).mean()),
+        "in_domain": float(prediction.in_domain.mean()),
+        "rows": len(y),
+    }

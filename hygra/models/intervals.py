@@ -1,0 +1,32 @@
+"""95 % intervals for the next lab value, from the errors that a model made on held-out rows."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from hygra.models.validation import rms
+from hygra.records import Floats
+
+COVERAGE = 0.95
+ROWS_PER_LEVEL = 40
+MOST_LEVELS = 5
+POOLED_SHARE = 0.3
+"""Each level's variance borrows this much from the overall one, which keeps a lucky stretch honest."""
+
+
+def calibrate(predicted: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Levels of the prediction, and the interval's half width at each.
+
+    The width follows the size of the errors at each level. Its scale is the larger of the conformal
+    quantile, which holds for any distribution, and Student's, which is steadier on few rows.
+    """
+    errors = y - predicted
+    parts = np.array_split(np.argsort(predicted), int(np.clip(len(y) // ROWS_PER_LEVEL, 1, MOST_LEVELS)))
+    overall = max(rms(errors), 1e-9 * float(y.std()))
+    levels = np.array([predicted[part].mean() for part in parts])
+    sizes = np.sqrt(
+        [(1 - POOLED_SHARE) * rms(errors[part]) ** 2 + POOLED_SHARE * overall**2 for part in parts]
+    )
+    scores = np.abs(errors) / np.interp(predicted, levels, sizes)
+    conformal = np.quantile(scores, min(1, COVERAGE * (1 + 1 / len(y))))
+    student = stdtrit(len(y) - 1, (1 + COVERAGE) / 2) * np.sqrt(1 + 1 / len(y))
+    return levels, sizes * max(conformal, student)

@@ -1,0 +1,103 @@
+"""Out-of-fold predictions that keep batches and periods whole."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hygra.models.rising import Rising, knots_over
+from hygra.models.samples import Samples
+from hygra.models.steps import Step
+from hygra.records import Floats
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way to make a model, with every choice that it makes from the data inside `fit`."""
+
+    name: str
+    family: str
+    fit: Callable[[Samples], Step]
+    cost_s: float
+    """Of one fit, reckoned from the data's size. Never measured, so that a busy machine changes nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    recipe: Recipe
+    predicted: Floats
+    seconds: float
+
+
+def split(samples: Samples, seed: int = 0, count: int = FOLDS) -> list[Fold]:
+    """Each row is tested once: with its batch, with its period, or else at random."""
+    every = np.arange(len(samples))
+    if _batches(samples) > 1:
+        assert samples.groups is not None
+        _, batch, sizes = np.unique(samples.groups, return_inverse=True, return_counts=True)
+        fold_of = np.argsort(np.argsort(-sizes, kind="stable"))[batch] % count
+    elif samples.times_s is not None:
+        fold_of = every * count // len(every)
+    else:
+        fold_of = _dealt(samples, seed) % count
+    tests = [every[fold_of == k] for k in np.unique(fold_of)]
+    return [Fold(_apart_from(samples, test), test) for test in tests]
+
+
+def scheme(samples: Samples) -> str:
+    if (batches := _batches(samples)) > 1:
+        return f"whole batches held out ({batches} values of {samples.roles.group})"
+    return f"{FOLDS} random folds" if samples.times_s is None else f"{FOLDS} whole periods held out"
+
+
+def _batches(samples: Samples) -> int:
+    return 0 if samples.groups is None else len(np.unique(samples.groups))
+
+
+def _dealt(samples: Samples, seed: int) -> NDArray[np.intp]:
+    """A random rank for each row. Repeats of one row share theirs, or each would vouch for the other."""
+    rng = np.random.default_rng(seed)
+    _, kind = np.unique(np.vecdot(samples.x, rng.random(samples.width)) + samples.y, return_inverse=True)
+    return rng.permutation(kind.max() + 1)[kind]
+
+
+def _apart_from(samples: Samples, test: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The other rows, less those whose lags reach into a tested period."""
+    keep = np.ones(len(samples), dtype=bool)
+    keep[test] = False
+    if samples.times_s is not None and samples.lags_s[-1] and _batches(samples) < 2:
+        times, reach = samples.times_s, samples.lags_s[-1]
+        keep &= (times < times[test[0]] - reach) | (times > times[test[-1]] + reach)
+    return np.flatnonzero(keep)
+
+
+def made_safe(model: Step, samples: Samples) -> Step:
+    """The model, made to rise with the rising input if there is one."""
+    columns = samples.columns_of(samples.roles.rising)
+    if not columns or not np.ptp(samples.x[:, columns]):
+        return model
+    return Rising(model, tuple(columns), knots_over(samples.x[:, columns], 64 if samples.width <= 2 else 16))
+
+
+def cross_validate(recipe: Recipe, samples: Samples, folds: list[Fold]) -> Tried:
+    predicted, fitting = np.empty(len(samples)), 0.0
+    for fold in folds:
+        train, start = samples[fold.train], time.process_time()
+        model = recipe.fit(train)
+        fitting += time.process_time() - start
+        predicted[fold.test] = made_safe(model, train)(samples.x[fold.test])[:, 0]
+    return Tried(recipe, np.clip(predicted, *(samples.roles.bounds or (None, None))), fitting / len(folds))
+
+
+def rms(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
