@@ -27,6 +27,7 @@ INSERT INTO head VALUES (0, x'', x'', 0, 0, 1, NULL);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, line TEXT NOT NULL, name TEXT NOT NULL,
                       time INTEGER NOT NULL, body TEXT NOT NULL, hash BLOB NOT NULL) STRICT;
 CREATE INDEX entries_by_name ON entries (kind, line, name, time);
+CREATE INDEX seals_by_volume ON entries (kind, json_extract(body, '$.volume')) WHERE kind = 'seal';
 CREATE TABLE journal (id INTEGER PRIMARY KEY, signal INTEGER NOT NULL, first INTEGER NOT NULL,
                       last INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, signal INTEGER NOT NULL, first INTEGER NOT NULL,

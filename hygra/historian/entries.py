@@ -39,11 +39,11 @@ class Seal(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """Retention deleted a volume, whose newest reading was at `last`."""
+    """Retention deleted a volume, whose newest reading was at `time`."""
 
     time: Time
     volume: int
-    last: Time
+    deleted: Time
 
 
 class Run(NamedTuple):

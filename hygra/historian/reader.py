@@ -13,7 +13,7 @@ from typing import TypeVar
 from hygra.errors import HygraError
 from hygra.historian import entries
 from hygra.historian.database import FILE_NAME, RECORD_SCHEMA, explained, open_for_reading, read_head
-from hygra.historian.entries import Loss, Run
+from hygra.historian.entries import Loss, Origin, Run
 from hygra.historian.history import History, Query, checked, clamp
 from hygra.historian.periods import Gap, Lot, downtime, lots_of
 from hygra.historian.rows import Rows
@@ -115,6 +115,10 @@ class Reader(History):
         if not found:
             raise HygraError(f"{self.path} holds no model file {digest}")
         return checked(found[0], digest, self.path)
+
+    def origin(self) -> Origin | None:
+        with self.snapshot() as db:
+            return next(iter(entries.select(db, Origin)), None)
 
     def states(self) -> dict[str, Json]:
         with self.snapshot() as db:

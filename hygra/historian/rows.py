@@ -69,10 +69,10 @@ def unmix(mixed: Rows, index: NDArray[Any], layout: int) -> Rows:
     return np.ndarray(len(mixed), f"V{kind.itemsize}", mixed, strides=mixed.itemsize)[index].view(kind)
 
 
-def by_signal(journal: Sequence[Block], signals: dict[int, Signal]) -> Iterator[tuple[int, Rows]]:
-    """The journal's rows, signal by signal, in order of arrival."""
+def by_signal(blocks: Sequence[Block], signals: dict[int, Signal]) -> Iterator[tuple[int, Rows]]:
+    """The rows of the journal or of a volume, signal by signal, in order of arrival."""
     parts: dict[int, list[bytes]] = {}
-    for block in journal:
+    for block in blocks:
         parts.setdefault(block.signal, []).append(block.data)
     mixed = unpack(b"".join(parts.pop(MIXED, [])), MIXED_ROW)
     numbers = mixed["signal"].astype(np.min_scalar_type(max(signals, default=0)))  # small ones sort by radix

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hygra.historian import entries
+from hygra.historian import entries, volumes
 from hygra.historian.batch import Batch
 from hygra.historian.database import (
     RECORD_SCHEMA,
@@ -69,7 +69,7 @@ class Writer:
     def seal(self) -> None:
         """Turns the journal into a volume."""
         with self._changing():
-            journal = read_journal(self._db)
+            journal = volumes.journal(self._db)
             intact = link_blocks(b"", paced(journal)) == self._head.journal_hash
             blocks, rows = [], 0
             for number, part in paced(by_signal(journal, self.signals.copy())):
@@ -80,7 +80,7 @@ class Writer:
                         Block(number, int(some["time"].min()), int(some["time"].max()), some.tobytes())
                     )
             self._db.execute("DELETE FROM journal")
-            start = self._next_block()
+            start = volumes.next_block(self._db)
             insert(self._db, "INSERT INTO blocks", [(start + i, *block) for i, block in enumerate(blocks)])
             first = min((block.first for block in blocks), default=0)
             last = max((block.last for block in blocks), default=0)
@@ -94,7 +94,7 @@ class Writer:
             self._db.execute(
                 "DELETE FROM blocks WHERE id BETWEEN ? AND ?", (seal.first_block, seal.last_block)
             )
-            self._chain([Pruning(self._clock(), seal.volume, seal.last)])
+            self._chain([Pruning(seal.last, seal.volume, self._clock())])
 
     def close(self) -> None:
         self._db.close()
@@ -116,12 +116,6 @@ class Writer:
             self._head = before
             raise
 
-    def _next_block(self) -> int:
-        """Block numbers are never used twice, though retention deletes blocks."""
-        newest = "AND line = '' AND name = '' AND id = (SELECT max(id) FROM entries WHERE kind = 'seal')"
-        sealed = [seal.last_block for seal in entries.select(self._db, Seal, newest)]
-        return int(max([*sealed, self._db.execute("SELECT max(id) FROM blocks").fetchone()[0] or 0])) + 1
-
     def _store(self, files: Mapping[str, bytes]) -> Iterator[StoredFile]:
         for digest, data in files.items():
             if self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, data)).rowcount:
@@ -139,10 +133,6 @@ class Writer:
             rows.append((number, *stored, digest))
         insert(self._db, "INSERT INTO entries", rows)
         self._head = self._head._replace(entry=number, hash=digest)
-
-
-def read_journal(db: sqlite3.Connection) -> list[Block]:
-    return [Block(*row) for row in db.execute("SELECT signal, first, last, data FROM journal ORDER BY id")]
 
 
 def default_site(data_dir: Path) -> str:

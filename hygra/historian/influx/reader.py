@@ -1,0 +1,133 @@
+"""History from InfluxDB alone, for a machine that has the plant file and no data folder."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from typing import TypeVar
+
+from hygra.config import InfluxConfig
+from hygra.errors import HygraError
+from hygra.historian.history import CHUNK_BYTES, History, Query, checked, clamp
+from hygra.historian.influx.client import CONNECT_TIMEOUT_S, Client, matching
+from hygra.historian.influx.points import MEASUREMENTS, READING_COLUMNS, to_entry, to_file, to_rows
+from hygra.historian.rows import Rows, join
+from hygra.records import FOREVER, Change, Json, Time
+
+T = TypeVar("T")
+
+_FIRST_PAGE = 100
+_MAX_PAGE = 10_000
+_ENTRY_COLUMNS = '"line", "name", "record", "entry", "json"'
+
+
+class InfluxReader(History):
+    """Without a `site` here or in the plant file, it reads the only one there is.
+
+    `before` leaves out the entries of records that were begun at that time or later.
+    """
+
+    def __init__(self, config: InfluxConfig, *, site: str | None = None, before: Time = FOREVER) -> None:
+        self._client = Client(config)
+        self._site = config.site or site
+        self._before = before
+
+    def close(self) -> None:
+        self._client.close()
+
+    def has_earlier_record(self) -> bool:
+        query = f"SELECT * FROM chain WHERE {self._matching()} AND time < {clamp(self._before)} LIMIT 1"
+        return bool(self._client.query(query, CONNECT_TIMEOUT_S))
+
+    def rows(
+        self,
+        line: str,
+        signal: str,
+        start: Time,
+        end: Time,
+        *,
+        wanted: int | None = None,
+        reverse: bool = False,
+    ) -> Generator[Rows]:
+        """A chunk never ends between readings of equal time."""
+        select = f"SELECT {READING_COLUMNS} FROM readings WHERE {self._matching(line=line, signal=signal)}"
+        empty = True
+        for points in self._pages(select, start, end, reverse):
+            empty = False
+            yield to_rows(sorted(points, key=lambda point: (point["time"], int(point["repeat"] or 0))))
+        if empty:
+            yield join([])
+
+    def entries(self, kind: type[T], query: Query) -> list[T]:
+        if kind not in MEASUREMENTS:
+            return []
+        where = self._matching(line=query.line, name=query.name)
+        points: list[Json] = []
+        reverse = query.order == "reverse"
+        for page in self._pages(
+            f"SELECT {_ENTRY_COLUMNS} FROM {MEASUREMENTS[kind]} WHERE {where}",
+            query.start,
+            query.end,
+            reverse,
+        ):
+            points += [point for point in page if point["record"] < self._before]
+            if query.order != "entry" and query.limit is not None and len(points) >= query.limit:
+                break
+        points.sort(key=_by_entry if query.order == "entry" else _by_time, reverse=reverse)
+        return [to_entry(kind, point) for point in points[: query.limit]]
+
+    def changes_before(self, line: str, time: Time, names: Iterable[str] | None) -> list[Change]:
+        select = f'SELECT "record", "entry", "json" FROM changes WHERE {self._matching(line=line)}'
+        last = 'GROUP BY "line", "name", "repeat" ORDER BY time DESC LIMIT 1'
+        points = [
+            point
+            for part in self._client.query_range(select, clamp(-FOREVER), clamp(time), last)
+            for point in part
+        ]
+        newest = {point["name"]: point for point in sorted(points, key=_by_time)}
+        return [
+            to_entry(Change, newest[name]) for name in (newest if names is None else names) if name in newest
+        ]
+
+    def file(self, digest: str) -> bytes:
+        select = f'SELECT "part", "data" FROM model_files WHERE {self._matching(digest=digest)}'
+        points = [point for page in self._pages(select, -FOREVER, FOREVER, False) for point in page]
+        if not points:
+            raise HygraError(f"InfluxDB at {self._client.url} holds no model file {digest}")
+        return checked(to_file(points), digest, f"InfluxDB at {self._client.url}")
+
+    def _pages(self, select: str, start: Time, end: Time, reverse: bool) -> Iterator[list[Json]]:
+        """Pages that are not empty, each with all points of its times."""
+        start, end, limit = clamp(start), clamp(end), _FIRST_PAGE
+        while start < end:
+            tail = f"ORDER BY time {'DESC' if reverse else 'ASC'} LIMIT {limit}"
+            page = next(filter(None, self._client.query_range(select, start, end, tail, reverse=reverse)), [])
+            if not page:
+                return
+            edge = page[-1]["time"]
+            if len(page) >= limit:  # the limit may have cut through the points of the last time
+                page = [point for point in page if point["time"] != edge]
+                page += self._client.query(f"{select} AND time = {edge}")
+            yield page
+            start, end = (start, edge) if reverse else (edge + 1, end)
+            limit = max(10, min(_MAX_PAGE, 2 * CHUNK_BYTES // max(len(str(point)) for point in page[:20])))
+
+    def _matching(self, **tags: str | None) -> str:
+        if not self._site:
+            latest = 'GROUP BY "site" ORDER BY time DESC LIMIT 1'
+            parts = self._client.query_range("SELECT * FROM chain WHERE entry > 0", 0, clamp(FOREVER), latest)
+            sites = sorted({point["site"] for part in parts for point in part})
+            if len(sites) > 1:
+                raise HygraError(
+                    f"InfluxDB at {self._client.url} holds the history of several servers;"
+                    f" set historian.influxdb.site to one of {', '.join(sites[:20])}"
+                )
+            self._site = next(iter(sites), None)
+        return matching(site=self._site or "?", **tags)
+
+
+def _by_entry(point: Json) -> tuple[int, ...]:
+    return point["record"], point["entry"]
+
+
+def _by_time(point: Json) -> tuple[int, ...]:
+    return point["time"], *_by_entry(point)

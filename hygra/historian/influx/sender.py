@@ -1,0 +1,174 @@
+"""Sending the backlog. The position moves only on InfluxDB's confirmation, so nothing is skipped."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+
+from hygra.config import InfluxConfig
+from hygra.errors import HygraError
+from hygra.historian import volumes
+from hygra.historian.database import read_head
+from hygra.historian.influx.backlog import Backlog, Position, batched
+from hygra.historian.influx.client import Client, InfluxError, matching
+from hygra.historian.influx.points import anchor_line
+from hygra.historian.reader import Reader
+from hygra.historian.record import Record
+from hygra.records import SECOND, Outcome
+
+log = logging.getLogger(__name__)
+
+STATE = ".influx"
+"""The owner of the saved Position. No line can have this name."""
+REFUSED_NAME = "influxdb-refused.txt"
+_ANCHOR_EVERY_S = 60
+_RETAIN_EVERY_S = 600
+_REQUEST_BYTES = 800_000
+
+
+class Sender:
+    def __init__(self, config: InfluxConfig, record: Record) -> None:
+        self._record = record
+        self._reader = Reader(record.data_dir)
+        try:
+            record.commit().result()
+            origin = self._reader.origin()
+            if not origin:
+                raise HygraError(f"{self._reader.path} has lost its first entry; run `hygra audit verify`")
+            self._position = Position(**self._reader.states().get(STATE, {}))
+            self._client = Client(config)
+        except BaseException:
+            self._reader.close()
+            raise
+        self._origin, self._site = origin, config.site or origin.site
+        self._backlog = Backlog(self._reader, self._site, origin)
+        self._anchor_due = self._retention_due = 0.0
+
+    def close(self) -> None:
+        self._client.close()
+        self._reader.close()
+
+    def backlog(self) -> int:
+        return self._backlog.size(self._position)
+
+    def doubt(self) -> None:
+        """After a failure, whatever answers next may be another database."""
+        self._anchor_due = 0.0
+
+    def send(self, deadline: float) -> bool:
+        """True if all that is committed was sent. `deadline` is on the monotonic clock."""
+        if time.monotonic() >= self._anchor_due:
+            self._check_anchor()
+            self._anchor()
+        sealed = True
+        while sealed:
+            portions, sealed = self._backlog.readings(self._position)
+            if not self._send_entries(deadline):
+                return False
+            for lines, rows in batched(portions, _REQUEST_BYTES):
+                if self._deliver(lines) and self._position.volume not in self._position.kept:
+                    self._position.kept.append(self._position.volume)
+                rows.update(self._position.rows)
+                self._position.rows = dict(rows)
+                self._save()
+                if time.monotonic() > deadline:
+                    return False
+            if sealed:
+                self._position.volume, self._position.rows = self._position.volume + 1, {}
+                self._save()
+        return True
+
+    def retain(self, keep_days: float | None) -> None:
+        """Deletes the confirmed volumes that hold nothing newer than `keep_days`."""
+        if not keep_days or time.monotonic() < self._retention_due or self._record.failure:
+            return
+        self._retention_due = time.monotonic() + _RETAIN_EVERY_S
+        cutoff = self._record.clock() - round(keep_days * 86400 * SECOND)
+        with self._reader.snapshot() as db:
+            old = volumes.older_than(db, cutoff, self._position.volume)
+        if old := [seal for seal in old if seal.volume not in self._position.kept]:
+            self._check_anchor()
+            self._record.commit().result()  # the position first: what is deleted can never be sent again
+            for seal in old:
+                if seal.volume < self._position.volume:
+                    self._record.prune(seal)
+            self._record.commit().result()
+
+    def _send_entries(self, deadline: float) -> bool:
+        while True:
+            lines, last = self._backlog.entries(self._position.entry)
+            if last == self._position.entry:
+                return True
+            if lines:
+                self._deliver(lines)
+            self._position.entry = last
+            self._save()
+            if time.monotonic() > deadline:
+                return False
+
+    def _deliver(self, lines: Sequence[str]) -> bool:
+        """True if some lines were refused. Those are on disk, set aside, when this returns."""
+        try:
+            self._client.write(lines)
+        except InfluxError as error:
+            if not error.blames_lines:
+                raise
+            self._anchor()  # raises if a line that is surely good fails too: then the lines are not at fault
+            refused = self._sift(lines, error)
+        else:
+            return False
+        if refused:
+            self._anchor()
+            self._set_aside(refused)
+        return bool(refused)
+
+    def _sift(self, lines: Sequence[str], error: InfluxError) -> list[tuple[str, Sequence[str]]]:
+        """Halves a refused request until only refused lines are left. Versions differ in what they stored."""
+        if len(lines) == 1 or error.dropped() == len(lines):
+            return [(" ".join(error.text[:300].split()), lines)]
+        refused = []
+        for half in (lines[: len(lines) // 2], lines[len(lines) // 2 :]):
+            try:
+                self._client.write(half)
+            except InfluxError as again:
+                if not again.blames_lines:
+                    raise
+                refused += self._sift(half, again)
+        return refused
+
+    def _set_aside(self, refused: list[tuple[str, Sequence[str]]]) -> None:
+        with (self._record.data_dir / REFUSED_NAME).open("a", encoding="utf-8", newline="\n") as file:
+            for cause, lines in refused:
+                file.write("\n".join([f"# {cause}", *lines, ""]))
+            file.flush()
+            os.fsync(file.fileno())
+        log.error("InfluxDB refused %d lines: %s", sum(len(lines) for _, lines in refused), refused[0][0])
+
+    def _check_anchor(self) -> None:
+        """Starts again from the beginning if the database was emptied, replaced or put back in time."""
+        if not (anchor := self._position.anchor):
+            return
+        try:
+            found = self._client.query(
+                f"SELECT * FROM chain WHERE {matching(site=self._site)} AND time = {anchor}"
+            )
+        except InfluxError as error:
+            if error.status in (401, 403):  # a login that may only write
+                return
+            raise
+        if not found:
+            log.warning("InfluxDB no longer has what it confirmed, so the whole record is sent again")
+            self._position = Position()
+            self._backlog = Backlog(self._reader, self._site, self._origin)
+
+    def _anchor(self) -> None:
+        with self._reader.snapshot() as db:
+            head = read_head(db)
+        now = max(self._record.clock(), self._origin.time, self._position.anchor + 1)
+        self._client.write([anchor_line(self._site, head.entry, head.hash, now)])
+        self._position.anchor, self._anchor_due = now, time.monotonic() + _ANCHOR_EVERY_S
+        self._save()
+
+    def _save(self) -> None:
+        position = self._position
+        self._record.append(Outcome(states={STATE: {**vars(position), "kept": list(position.kept)}}))

@@ -1,0 +1,143 @@
+"""The local record, with InfluxDB behind it for whatever is older than the local store."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hygra.config import InfluxConfig
+from hygra.historian import volumes
+from hygra.historian.history import Query
+from hygra.historian.influx.client import InfluxError
+from hygra.historian.influx.reader import InfluxReader
+from hygra.historian.reader import Reader
+from hygra.historian.rows import Rows, in_time_order, join, take
+from hygra.records import FOREVER, Change, ModelEntry, Time
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_ASK_AGAIN_S = 60
+
+
+class LayeredReader(Reader):
+    """Older are the readings that retention deleted, and all of an earlier data folder of the same site.
+
+    Model versions are never taken over: a new data folder starts from the plant file's.
+    """
+
+    def __init__(self, data_dir: Path, config: InfluxConfig) -> None:
+        super().__init__(data_dir)
+        origin = self.origin()
+        self._config, self._site = config, origin and origin.site
+        self._begun = origin.time if origin else FOREVER
+        self._remote: InfluxReader | None = None
+        self._guard = threading.Lock()
+        self._has_forerunner: bool | None = None
+        self._ask_at = 0.0
+
+    def close(self) -> None:
+        super().close()
+        if self._remote:
+            self._remote.close()
+            self._remote = None
+
+    def rows(
+        self,
+        line: str,
+        signal: str,
+        start: Time,
+        end: Time,
+        *,
+        wanted: int | None = None,
+        reverse: bool = False,
+    ) -> Generator[Rows]:
+        """Raises if InfluxDB is needed and does not answer, since a part must not pass for the whole."""
+        with self.snapshot() as db:
+            split = volumes.horizon(db)
+        if start < self._begun and self._inherits():
+            split = max(split, self._begun)
+        split = max(start, min(split, end))
+
+        def read(source: Callable[..., Generator[Rows]], start: Time, end: Time) -> Generator[Rows]:
+            return source(line, signal, start, end, wanted=wanted, reverse=reverse)
+
+        if reverse:
+            yield from read(super().rows, split, end)
+        if start < split:
+            with closing(read(super().rows, start, split)) as local:
+                yield from _merged(local, read(self._influx().rows, start, split), reverse)
+        if not reverse:
+            yield from read(super().rows, split, end)
+
+    def entries(self, kind: type[T], query: Query) -> list[T]:
+        local: list[Any] = super().entries(kind, query)
+        if kind is ModelEntry or query.start >= self._begun or not self._inherits():
+            return local
+        found = self._earlier(lambda influx: influx.entries(kind, query)) + local
+        if query.order == "reverse":
+            found = sorted(local + found[: len(found) - len(local)], key=lambda entry: -entry.time)
+        elif query.order == "time":
+            found.sort(key=lambda entry: entry.time)
+        return found[: query.limit]
+
+    def changes_before(self, line: str, time: Time, names: Iterable[str] | None) -> list[Change]:
+        found = super().changes_before(line, time, names)
+        if time <= self._begun and self._inherits():
+            found = self._earlier(lambda influx: influx.changes_before(line, time, names)) + found
+        return list(
+            {change.name: change for change in sorted(found, key=lambda change: change.time)}.values()
+        )
+
+    def _influx(self) -> InfluxReader:
+        with self._guard:
+            self._remote = self._remote or InfluxReader(self._config, site=self._site, before=self._begun)
+            return self._remote
+
+    def _inherits(self) -> bool:
+        if self._has_forerunner is None:
+            self._has_forerunner = next(
+                iter(self._earlier(lambda influx: [influx.has_earlier_record()])), None
+            )
+        return bool(self._has_forerunner)
+
+    def _earlier(self, ask: Callable[[InfluxReader], list[T]]) -> list[T]:
+        """The server must start, and keep its alarm list, while InfluxDB is down. So this only warns."""
+        if time.monotonic() < self._ask_at:
+            return []
+        try:
+            return ask(self._influx())
+        except InfluxError as error:
+            self._ask_at = time.monotonic() + _ASK_AGAIN_S
+            log.warning("history from before this data folder, if any, is left out: %s", error)
+            return []
+
+
+def _merged(local: Iterator[Rows], remote: Iterator[Rows], reverse: bool) -> Iterator[Rows]:
+    """Either store may lack readings that the other has. Each time comes from the one that has more."""
+    streams = [(rows for rows in stream if len(rows)) for stream in (local, remote)]
+    held = [next(stream, join([])) for stream in streams]
+    while any(map(len, held)):
+        edges = [int(rows["time"][0 if reverse else -1]) for rows in held if len(rows)]
+        due = [rows["time"] >= max(edges) if reverse else rows["time"] <= min(edges) for rows in held]
+        here, there = (take(rows, chosen) for rows, chosen in zip(held, due, strict=True))
+        held = [
+            next(stream, join([])) if chosen.all() else take(rows, ~chosen)
+            for rows, chosen, stream in zip(held, due, streams, strict=True)
+        ]
+        from_here = _count(here, here) >= _count(there, here)
+        from_there = _count(there, there) > _count(here, there)
+        yield in_time_order(join([take(there, from_there), take(here, from_here)]))
+
+
+def _count(rows: Rows, at: Rows) -> Rows:
+    """How many of `rows` have the time of each of `at`."""
+    return np.searchsorted(rows["time"], at["time"], "right") - np.searchsorted(rows["time"], at["time"])

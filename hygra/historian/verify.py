@@ -1,0 +1,122 @@
+"""Checking that the record is what was written."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from hygra.errors import HygraError
+from hygra.historian import volumes
+from hygra.historian.database import read_head
+from hygra.historian.entries import Pruning, Seal, Stored, StoredFile, link, link_blocks, select
+from hygra.historian.reader import Reader
+from hygra.records import Time, to_datetime
+
+MAX_FAULTS = 100
+
+
+@dataclass
+class Verdict:
+    faults: list[str] = field(default_factory=list)
+    entries: int = 0
+    sealed_readings: int = 0
+    """Readings and predictions in the volumes that are still here."""
+    head: str = ""
+    """The last entry's hash. Kept elsewhere, it later proves all up to that entry."""
+
+
+def verify(data_dir: Path, *, known_hash: str | None = None) -> Verdict:
+    """Works while the server runs. `known_hash` is a `head` of earlier days, which must be in the chain."""
+    verdict = Verdict()
+    with Reader(data_dir) as reader, reader.snapshot() as db:
+        if not reader.path.exists():
+            raise HygraError(f"{data_dir} holds no record")
+        for faults in (_file(db), _chain(db, verdict, known_hash), _readings(db, verdict), _models(db)):
+            try:
+                for fault in islice(faults, MAX_FAULTS):
+                    verdict.faults.append(fault)
+            except (sqlite3.DatabaseError, TypeError) as error:
+                verdict.faults.append(f"a part cannot be read: {error}")
+    return verdict
+
+
+def _file(db: sqlite3.Connection) -> Iterator[str]:
+    """Readers go by the indexes, so these must agree with the rows."""
+    for (finding,) in db.execute("PRAGMA integrity_check(10)").fetchall():
+        if finding != "ok":
+            yield f"the file is damaged: {finding}"
+
+
+def _chain(db: sqlite3.Connection, verdict: Verdict, known_hash: str | None) -> Iterator[str]:
+    head, last, previous = read_head(db), 0, b""
+    verdict.head = head.hash.hex()
+    unseen = known_hash and known_hash.lower()
+    for number, digest, *columns in db.execute(
+        "SELECT id, hash, kind, line, name, time, body FROM entries ORDER BY id"
+    ):
+        entry = Stored(*columns)
+        if number > last + 1:
+            yield _removed(last + 1, number - 1)
+        elif number > head.entry or number < 1:
+            yield f"{_named(number, entry)} was inserted"
+        elif link(previous, number, entry) != digest:
+            yield f"{_named(number, entry)} was edited or inserted, or the entry before it was"
+        if number == head.entry and digest != head.hash:
+            yield f"{_named(number, entry)} is not the entry that was written last"
+        if unseen and unseen == digest.hex():
+            unseen = None
+        if number > 0:
+            last, previous = number, digest
+        verdict.entries += 1
+    if last < head.entry:
+        yield _removed(last + 1, head.entry)
+    if not verdict.entries and not head.entry:
+        yield "the record is empty"
+    if unseen:
+        yield f"no entry has the hash {unseen}: the chain was rewritten or cut back, or is another record's"
+
+
+def _readings(db: sqlite3.Connection, verdict: Verdict) -> Iterator[str]:
+    if link_blocks(b"", volumes.journal(db)) != read_head(db).journal_hash:
+        yield "the newest readings, which are still in the journal, were edited, removed or inserted"
+    pruned = {pruning.volume for pruning in select(db, Pruning)}
+    (unsealed,) = db.execute("SELECT count(*) FROM blocks").fetchone()
+    for seal in select(db, Seal):
+        span = f"readings between {_when(seal.first)} and {_when(seal.last)} (volume {seal.volume})"
+        if not seal.intact:
+            yield f"{span} were edited, removed or inserted before they were sealed"
+        if seal.volume not in pruned:
+            counted = "SELECT count(*) FROM blocks WHERE id BETWEEN ? AND ?"
+            unsealed -= db.execute(counted, (seal.first_block, seal.last_block)).fetchone()[0]
+            verdict.sealed_readings += seal.rows
+            if link_blocks(b"", volumes.blocks(db, seal)).hex() != seal.digest:
+                yield f"{span} were edited or removed"
+    if unsealed:
+        yield f"{unsealed} blocks of readings are under no seal: they were inserted"
+
+
+def _models(db: sqlite3.Connection) -> Iterator[str]:
+    expected = {stored.digest for stored in select(db, StoredFile)}
+    for digest, data in db.execute("SELECT digest, data FROM files"):
+        if digest not in expected:
+            yield f"the model file {digest} was inserted"
+        elif hashlib.sha256(data).hexdigest() != digest:
+            yield f"the model file {digest} was edited"
+        expected.discard(digest)
+    for digest in sorted(expected):
+        yield f"the model file {digest} was removed"
+
+
+def _removed(first: int, last: int) -> str:
+    return f"entry {first} was removed" if first == last else f"entries {first} to {last} were removed"
+
+
+def _named(number: int, entry: Stored) -> str:
+    what = " ".join(filter(None, entry[:3]))
+    return f"entry {number} ({what!r}, {_when(entry.time)})"
+
+
+def _when(time: Time) -> str:
+    return to_datetime(time).isoformat(timespec="seconds")
