@@ -1,20 +1,17 @@
 """The values that pass between Hygra's parts, and that the record keeps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Final, Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hygra.status import GOOD
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
 Time: TypeAlias = int
 """Nanoseconds since 1970-01-01 UTC."""
-Floats: TypeAlias = "NDArray[np.float64]"
+Floats: TypeAlias = NDArray[np.float64]
 Json: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["viewer", "operator", "engineer"]
 Basis: TypeAlias = Literal["wet", "dry"]

@@ -1,13 +1,12 @@
 """hygra retrain."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from hygra.cli.common import AsJson, PlantFile, show
 from hygra.errors import HygraError
-from hygra.records import Json
 
 app = typer.Typer()
 
@@ -46,7 +45,7 @@ def retrain(
             out.write_bytes(history.file(proposed[0]["digest"]))
 
 
-def _sentence(result: Json) -> str:
+def _sentence(result: dict[str, Any]) -> str:
     product = f" for {result['product']}" if result["product"] else ""
     fate = f"; v{result['version']} {NEXT_STEP[result['step']]}" if result["version"] else ""
     return f"{result['line']}.{result['sensor']}{product}: {result['summary']}{fate}"
