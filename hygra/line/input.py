@@ -48,7 +48,6 @@ class Input:
         self.charting = False
         self.trace: Trace | None = None
         self.fresh = False
-        self.sees_empty = False
         self.idle: Verdict | None = None
         self.verdict = WAITING
         self.latest = panel.latest[name] = Reading(panel.line, name, now, None, *WAITING)
@@ -106,10 +105,10 @@ class Input:
         was, self.idle = self.idle, idle
         self.checks.forget()
         if idle is STOPPED:
-            self.sees_empty = False
+            self._panel.seen_empty.clear()
             self.fault.excuse(idle.reason, now, out)
         if idle is STOPPED or (idle and self.verdict.status < BAD):
-            self._mark(idle, now, now, out)
+            self._adopt(idle, now, out)
         elif self.verdict is was:
             self.verdict = Verdict(was.status, "No reading has arrived since the line started")
         if was is STOPPED:
@@ -118,6 +117,14 @@ class Input:
             self._heard_late, self._heard = False, now
             self._panel.wake(now + self._patience + 1)
         self._show(now, out)
+
+    def withdraw(self, time: Time, now: Time, out: Outcome) -> None:
+        """Ends the live value's validity, if the verdict has turned Bad with no reading to say so."""
+        if self.verdict.status >= BAD and self.latest.status not in (self.verdict.status, WAITING.status):
+            fresh = self.fresh
+            time += INSTANT * (time == self.latest.time)
+            self._publish(Reading(self._panel.line, self.name, time, None, *self.verdict), now, out)
+            self.fresh = fresh
 
     def rewind(self, step: int) -> None:
         """The clock has been set back by `step`."""
@@ -128,6 +135,10 @@ class Input:
         self.checks.skip(-step)
         self.fault.rewind(step)
 
+    @property
+    def _link_down(self) -> bool:
+        return self._given is not None and self._given.status in _LINK_FAULTS
+
     def _admit(self, reading: Reading, now: Time, out: Outcome) -> bool:
         """Whether a reading that is out of the ordinary goes live. If not, it is dealt with here."""
         time = reading.time
@@ -136,7 +147,7 @@ class Input:
             self._wake_up(now)
             self._conclude(reading, now, self.checks.convert(reading.value), _AHEAD, now, out)
             return False
-        if time < self._newest or (time == self._newest and self._stale):
+        if time < self._newest or (time == self._newest and self._stale and not self._link_down):
             value = self.checks.convert(reading.value)
             verdict = Checks(self.config).judge(value, time, now) if reading.status < BAD else SOUND
             verdict = max(verdict, Verdict(reading.status, reading.reason))
@@ -145,7 +156,7 @@ class Input:
             return False
         self._wake_up(now)
         # A timestamp that stands still is no sign of life, unless it ends a loss of the link.
-        if time > self._newest or self.verdict.status in _LINK_FAULTS:
+        if time > self._newest or self._link_down:
             self._heard_late, self._heard = False, now
         if reading.status not in _LINK_FAULTS:
             self._newest = min(time, now)
@@ -170,38 +181,34 @@ class Input:
         self, given: Reading, time: Time, value: Any, verdict: Verdict, now: Time, out: Outcome
     ) -> None:
         """Publishes a reading under the worst of its own status, the checks' verdict and the line's state."""
-        empty = verdict is EMPTY and self.idle is not STOPPED
-        if empty != self.sees_empty:
-            self.sees_empty, self._panel.stirred = empty, True
+        self._see_empty(verdict is EMPTY and self.idle is not STOPPED)
         if given.status >= UNCERTAIN and verdict.status < BAD:
             # A source's words may differ with each reading. The first stand while the status does.
             said = given.reason or f"The source marks the reading {status.quality(given.status)}"
             verdict = self.verdict if self.verdict.status == given.status else Verdict(given.status, said)
         if self.idle:
             self.checks.forget()
-            if self.idle is STOPPED or (verdict.status < BAD and self.config.empty_below is None):
+            if self.idle is STOPPED or (verdict.status < BAD and self._panel.seen_empty):
                 verdict = self.idle
         self._adopt(verdict, now, out)
         self._publish(Reading(given.line, self.name, time, value, *verdict), now, out)
 
     def _go_stale(self, time: Time, now: Time, out: Outcome) -> None:
-        self._stale, self.sees_empty = True, False
+        self._stale = True
+        self._see_empty(False)
         reason = f"No reading has arrived for {self.config.stale_after_s:g} s"
         if self._heard_late:
             reason = "Only readings with old timestamps arrive: check the source's clock"
         if self.verdict.status == WAITING.status:
             self._adopt(Verdict(WAITING.status, reason), now, out)
-        elif self.verdict.status not in _LINK_FAULTS:
-            self._mark(Verdict(status.BAD_NO_COMMUNICATION, reason), time, now, out)
+        elif not (self._link_down and self.fault.failing):
+            self._adopt(Verdict(status.BAD_NO_COMMUNICATION, reason), now, out)
+            self.withdraw(time, now, out)
 
-    def _mark(self, verdict: Verdict, time: Time, now: Time, out: Outcome) -> None:
-        """Ends the live value's validity, with no reading to say so."""
-        self._adopt(verdict, now, out)
-        if self.latest.status not in (verdict.status, WAITING.status):
-            fresh = self.fresh
-            time += INSTANT * (time == self.latest.time)
-            self._publish(Reading(self._panel.line, self.name, time, None, *verdict), now, out)
-            self.fresh = fresh
+    def _see_empty(self, empty: bool) -> None:
+        if empty != (self.name in self._panel.seen_empty):
+            self._panel.seen_empty ^= {self.name}
+            self._panel.stirred = True
 
     def _adopt(self, verdict: Verdict, now: Time, out: Outcome) -> None:
         if verdict != self.verdict:

@@ -10,6 +10,7 @@ from hygra.errors import HygraError, Refused
 from hygra.line import lab
 from hygra.line.chart import Chart
 from hygra.line.context import Context
+from hygra.line.grouping import moments
 from hygra.line.input import Input
 from hygra.line.pairing import Pair, Unpaired
 from hygra.line.panel import Panel
@@ -18,11 +19,9 @@ from hygra.line.sensor import SoftSensor
 from hygra.line.standing import unknown
 from hygra.line.watch import limits_of
 from hygra.models.model import Model
-from hygra.records import FOREVER, SECOND, Floats, Json, LabSample, Outcome, Reading, Time
+from hygra.records import CONTEXT, FOREVER, Floats, Json, LabSample, Outcome, Reading, Time
 
 STATE_VERSION: Final = 1
-TOGETHER: Final = SECOND // 20
-"""Readings of different signals in one batch, stamped within this of each other, are used together."""
 
 
 class Line:
@@ -48,6 +47,9 @@ class Line:
         }
         self._gauges, self._soft = list(self._inputs.values()), list(self._sensors.values())
         self._charts = {each.name: each.chart for each in (*self._gauges, *self._soft) if each.chart}
+        self._takers = dict.fromkeys(CONTEXT, context.take) | {each.name: each.take for each in self._gauges}
+        # What is being made, and whether the belt is empty, must be known before the rest is judged.
+        self._rank = dict.fromkeys(CONTEXT, 0) | {s.name: 1 + (s.empty_below is None) for s in config.inputs}
         self._unknown = panel.add_alarm("UnknownProduct")
         self._clock = now
         self._started = False
@@ -96,20 +98,12 @@ class Line:
             self._clock = now
         else:
             self._catch_up(now, out)
-        moment = None
-        for reading in readings:
-            gauge = self._inputs.get(reading.signal)
-            if moment is None:
-                moment = reading.time
-            elif (gauge and gauge.fresh) or abs(reading.time - moment) > TOGETHER:
-                self._settle(now, now, out)
-                moment = reading.time
-            if gauge:
-                gauge.take(reading, now, out)
-            else:
-                self._context.take(reading, now, out)
-                self._follow_context(now, out)
-        self._settle(now, now, out)
+        for moment in (readings,) if len(readings) == 1 else moments(readings, self._rank):
+            for reading in moment:
+                self._takers[reading.signal](reading, now, out)
+                if self._panel.stirred:
+                    self._follow_context(now, out)
+            self._settle(now, now, out)
 
     def alive(self, signal: str, now: Time) -> None:
         """A healthy report-on-change source vouches for its last value."""
@@ -190,6 +184,8 @@ class Line:
 
     def _review(self, time: Time, now: Time, out: Outcome) -> None:
         self._follow_belt(now, out)
+        for gauge in self._gauges:
+            gauge.withdraw(now, now, out)
         for sensor in self._soft:
             sensor.review(time, now, out)
         self._panel.stirred = False
@@ -218,8 +214,7 @@ class Line:
 
     def _follow_belt(self, now: Time, out: Outcome) -> None:
         context = self._context
-        empty = any(gauge.sees_empty for gauge in self._gauges)
-        idle = STOPPED if context.running is False else EMPTY if empty else None
+        idle = STOPPED if context.running is False else EMPTY if self._panel.seen_empty else None
         if idle is not self._gauges[0].idle:
             for gauge in self._gauges:
                 gauge.set_idle(idle, now, out)

@@ -34,6 +34,7 @@ class Panel:
 
     `due` is the earliest time at which a part needs a tick. `stirred` says that an input's status or
     what is being made has changed, so that the soft sensors must look again at whether they can predict.
+    `seen_empty` names the inputs that say that the belt is empty.
     """
 
     def __init__(self, line: str, now: Time, state: Json) -> None:
@@ -43,6 +44,7 @@ class Panel:
         self.alarms: dict[str, Alarm] = {}
         self.due = FOREVER
         self.stirred = False
+        self.seen_empty: set[str] = set()
         self._built = now
         self._started = False
         self._saved_values = state.get("values", {})

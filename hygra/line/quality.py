@@ -49,13 +49,11 @@ class Checks:
 
     def convert(self, value: object) -> Any:
         """The value as a float, or as a spectrum's array. None if it is neither."""
-        if not self._points:
-            return float(value) if isinstance(value, Real) and not isinstance(value, bool) else None
-        if not isinstance(value, np.ndarray | list | tuple):
-            return None
         try:
+            if not self._points:
+                return float(value) if isinstance(value, Real) and not isinstance(value, bool) else None
             spectrum = np.asarray(value, dtype=np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             return None
         return spectrum if spectrum.shape == (self._points,) else None
 
@@ -66,7 +64,7 @@ class Checks:
             return Verdict(status.BAD_TYPE_MISMATCH, f"The reading is not {wanted}")
         if self._points:
             if not self._low <= value.min() <= value.max() <= self._high:
-                return self._outside(float(value.sum()))
+                return self._outside(float(np.abs(value).max()))
             moved = not np.array_equal(value, self._steady)
         elif self._floor <= value <= self._high:
             moved = value != self._steady
