@@ -1,6 +1,6 @@
 """False alarms and detection of the default live chart on simulated signals, and run lengths against tables.
 
-python bench/charts.py [--seeds 20] [--days 2] [--tables reference/arl_tables.csv]
+python bench/charts.py [--seeds 20] [--days 2] [--more] [--tables reference/arl_tables.csv]
 """
 
 import argparse
@@ -63,12 +63,18 @@ CASES = {  # name: (signal of variance 1, seconds between readings, the gauge's 
     "0.9, a fifth lost in gaps": (with_gaps, 1, 0),
     "0.9, 6 sd upset in learning": (upset_in_learning, 1, 0),
 }
+MORE_CASES = {
+    "0.99, 100 readings a second": (lag_one(0.99), 0.01, 0),
+    "lag-one 0.999": (lag_one(0.999), 1, 0),
+}
 
 
 def onsets(chart, times, values):
     """How often the chart begins to signal."""
     count, state, kept = 0, chart.state, ~np.isnan(values)
-    for moment, value in zip((times[kept] * SECOND).tolist(), values[kept].tolist(), strict=True):
+    for moment, value in zip(
+        (times[kept] * SECOND).astype(np.int64).tolist(), values[kept].tolist(), strict=True
+    ):
         if chart.add(moment, value) and chart.state != state:
             state = chart.state
             count += state in ("high", "low")
@@ -76,7 +82,7 @@ def onsets(chart, times, values):
 
 
 def trial(case, seed, days):
-    """A line's false alarms a day, and for each ramp whether the moisture chart signalled its way in time."""
+    """A line's false alarms a day, and for each ramp whether the moisture chart signalled in time."""
     signal, period_s, step = case
     rng = np.random.default_rng(seed)
     times = np.arange(0, int(LEARN_S) + days * 24 * HOUR, period_s)
@@ -86,23 +92,24 @@ def trial(case, seed, days):
         return 7.5 + 0.2 * (np.round(sigmas / step) * step if step else sigmas)
 
     moisture, aw = LiveChart(ChartConfig()), LiveChart(ChartConfig())
-    false = onsets(aw, times, 0.75 * (1 - np.exp(-((gauge(noise) / 6.8) ** 2))))
-    seen = []
+    false, seen = 0, []
     for index, part in enumerate(np.array_split(np.arange(len(times)), 8 * days)):
         if moisture.state == "in control":
-            ramp, side = part[: 1800 // period_s], (-1) ** index
+            ramp, side = part[: round(1800 / period_s)], (-1) ** index
             shift = side * 3 * np.minimum((times[ramp] - times[ramp[0]]) / 600, 1)
             copy = LiveChart(ChartConfig(), moisture.snapshot())
             signalled = onsets(copy, times[ramp], gauge(noise[ramp] + shift))
             seen.append(signalled > 0)
-        false += onsets(moisture, times[part], gauge(noise[part]))
+        readings = gauge(noise[part])
+        false += onsets(moisture, times[part], readings)
+        false += onsets(aw, times[part], 0.75 * (1 - np.exp(-((readings / 6.8) ** 2))))
     return false / days, seen
 
 
-def live_figures(seeds, days):
+def live_figures(cases, seeds, days):
     print(f"{'signal':30}{'false alarms a day':>20}{'ramps seen':>12}{'ramps':>7}")
     passed = True
-    for name, case in CASES.items():
+    for name, case in cases.items():
         trials = [trial(case, seed, days) for seed in range(seeds)]
         false, seen = np.mean([t[0] for t in trials]), np.concatenate([t[1] for t in trials])
         passed &= false <= 1 and seen.mean() >= 0.9
@@ -160,7 +167,13 @@ if __name__ == "__main__":
     parser.add_argument(
         "--tables", type=Path, help="published run lengths: chart, parameters, shift_sigma, arl"
     )
+    parser.add_argument("--more", action="store_true", help="also two cases for which there is no target")
     options = parser.parse_args()
     cost()
-    results = [live_figures(options.seeds, options.days), not options.tables or run_lengths(options.tables)]
+    results = [
+        live_figures(CASES, options.seeds, options.days),
+        not options.tables or run_lengths(options.tables),
+    ]
+    if options.more:
+        live_figures(MORE_CASES, options.seeds, options.days)
     sys.exit(not all(results))

@@ -62,7 +62,6 @@ class ChartConfig(Design, GivenLimits):
     sigma_from: Literal["overall", "moving-range"] = "overall"
     floor: float = Field(default=2 / 3, ge=0, le=10)
     """A learnt sigma is at least this share of the single readings' standard deviation."""
-    product: dict[str, GivenLimits] = {}
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -73,8 +72,3 @@ class ChartConfig(Design, GivenLimits):
                 f"learn_s may span at most {MAX_LEARNT_BLOCKS} blocks: shorten it or raise block_s"
             )
         return self
-
-    def for_product(self, product: str) -> Self:
-        """This chart with the product's own center and sigma, where the plant file gives them."""
-        given = self.product.get(product)
-        return self.model_copy(update=given.model_dump(exclude_none=True)) if given else self

@@ -34,6 +34,8 @@ def capability(
     series = series[np.isfinite(series)]
     if len(series) < 2:
         raise HygraError("capability needs at least 2 values")
+    if not np.isfinite([low or 0, high or 0]).all():
+        raise HygraError("a specification limit must be a finite number")
     if low is not None and high is not None and low >= high:
         raise HygraError(f"the low specification limit {low:g} is not below the high one, {high:g}")
     mean = float(series.mean())

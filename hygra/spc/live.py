@@ -13,7 +13,7 @@ VERSION: Final = 1
 MAX_BLOCK_READINGS: Final = 100_000
 CLEAR_SHARE: Final = 2 / 3
 CLEAR_POINTS: Final = 3
-"""A signal ends after this many points in a row that break no rule and lie within CLEAR_SHARE of the limit."""
+"""A signal ends after this many points in a row that break no rule and lie within CLEAR_SHARE."""
 _LIMITS_DEPEND_ON: Final = {"type", "block_s", "weight", "sigma_from", "floor", "center", "sigma"}
 
 
@@ -73,8 +73,8 @@ class LiveChart:
         if center is None or sigma is None:
             raise HygraError("the chart has no limits yet: give both a center and a sigma")
         reach = self._chart.limit * sigma
-        if not -math.inf < center - reach < center + reach < math.inf:
-            raise HygraError(f"center {center:g} and sigma {sigma:g} give no limits: sigma must be above 0")
+        if not (sigma > 0 and math.isfinite(abs(center) + reach)):
+            raise HygraError(f"center {center:g} and sigma {sigma:g} must be finite, and sigma above 0")
         self.center, self.sigma, self.lower, self.upper = center, sigma, center - reach, center + reach
         self.proposed_center = self.proposed_sigma = self._baseline = None
         self._start_judging()

@@ -14,6 +14,11 @@ def c4(size: int) -> float:
     return math.sqrt(2 / (size - 1)) * math.exp(math.lgamma(size / 2) - math.lgamma((size - 1) / 2))
 
 
+def deviation_moments(size: int) -> tuple[float, float]:
+    """The mean and standard deviation of s, in sigmas."""
+    return c4(size), math.sqrt(1 - c4(size) ** 2)
+
+
 @cache
 def range_moments(size: int) -> tuple[float, float]:
     """d2 and d3, the range's mean and standard deviation in sigmas, to the tables' three decimals."""
@@ -33,8 +38,8 @@ def overall(values: Floats) -> float:
 
 
 def from_moving_range(values: Floats) -> float:
-    """The mean step / d2. No step is taken across a NaN."""
-    return float(np.nanmean(np.abs(np.diff(values)))) / 1.128
+    """The mean step / d2."""
+    return float(np.mean(np.abs(np.diff(values)))) / 1.128
 
 
 def from_ranges(subgroups: Sequence[Floats]) -> float:
