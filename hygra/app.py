@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import signal
 import sys
 from collections.abc import Callable
@@ -14,8 +15,11 @@ from hygra.engine.chores import Chores
 from hygra.errors import HygraError
 from hygra.line.binding import inputs_of
 from hygra.models.model import Model
+from hygra.records import Outcome
 from hygra.sensors import build_adapters, run_adapters
 from hygra.server import OpcServer
+
+log = logging.getLogger(__name__)
 
 TICK_S = 0.25
 
@@ -60,6 +64,7 @@ async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
     async with AsyncExitStack() as stack:
         engine = stack.enter_context(Engine(plant, serving=True))
         chores = Chores(engine)
+        engine.listeners.append(_log_alarms)
         server = await stack.enter_async_context(OpcServer(engine))
         addresses = [plant.server.endpoint]
         if plant.web:
@@ -87,3 +92,10 @@ async def _tick(engine: Engine) -> None:
     while True:
         await asyncio.sleep(TICK_S)
         engine.tick()
+
+
+def _log_alarms(out: Outcome) -> None:
+    for event in out.alarms:
+        if event.transition in ("raised", "cleared"):
+            level = logging.WARNING if event.active else logging.INFO
+            log.log(level, "Alarm %s %s: %s", event.id, event.transition, event.message)

@@ -1,3 +1,44 @@
+"""hygra demo."""
+
+import logging
+import os
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from hygra.errors import HygraError
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def demo(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For OPC UA.")] = 4840,
+    web_port: Annotated[int, typer.Option(min=1, max=65535, help="For the console.")] = 8080,
+    folder: Annotated[
+        Path | None, typer.Option("--dir", metavar="DIR", help="Keep the plant in this new folder.")
+    ] = None,
+) -> None:
+    """Run a simulated pet-food plant on this machine."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise HygraError(f"{folder}: is not empty; to run a kept demo again, use `hygra serve`")
+    log.info("Training models and simulating a day of history")
+    from hygra import app, demo
+
+    with nullcontext(folder) if folder else tempfile.TemporaryDirectory(prefix="hygra-demo-") as place:
+        plant, password = demo.build(Path(place), port, web_port)
+        directions = f"""
+This plant is simulated. Line1 runs wet after 15 s and changes product after 150 s;
+Line2's gauge fails after 90 s. Ctrl-C stops it.
+  Console     http://127.0.0.1:{web_port}
+  OPC UA      {plant.server.endpoint}
+  Login       none needed as an operator; as an engineer, {demo.USER} with password {password}
+  Plant file  {plant.path}"""
+        app.serve(plant, lambda ready: print(ready + directions, flush=True))

@@ -14,7 +14,7 @@ from hygra.errors import HygraError
 from hygra.records import FOREVER, AuditEntry, Json, Outcome
 from hygra.retraining.job import Job
 from hygra.retraining.schedule import next_run, trigger
-from hygra.retraining.verdict import Verdict
+from hygra.retraining.verdict import MIN_HELD_OUT, Verdict
 from hygra.retraining.worker import run_apart
 
 log = logging.getLogger(__name__)
@@ -34,11 +34,17 @@ class Chores:
         saved = engine.history.states().get("retraining", {})
         self._last_run = {key: saved.get(key, engine.clock()) for key in self._scheduled}
         self._next_run = 0
+        self._next_try: dict[str, int] = {}
         self._wanted: dict[str, str] = {}
-        """Who wants each soft sensor retrained: `schedule` or `drift`."""
+        """Who wants each soft sensor retrained, such as `schedule` or `drift`."""
         self._woken = asyncio.Event()
         engine.listeners.append(self._watch_drift)
         engine.emit(Outcome(states={"retraining": dict(self._last_run)}))
+
+    def want(self, sensor: str, who: str) -> None:
+        """Asks for a retraining of the soft sensor with this id, such as `Line1.Aw`."""
+        self._wanted.setdefault(sensor, who)
+        self._woken.set()
 
     def catch_up(self) -> None:
         """Does all that is due, here and now."""
@@ -118,16 +124,19 @@ class Chores:
             self._engine.emit(Outcome(states={"retraining": dict(self._last_run)}))
 
     def _watch_drift(self, out: Outcome) -> None:
-        for event in out.alarms:
-            key, _, alarm = event.id.rpartition(".")
-            if alarm == "Drift" and event.transition == "raised" and self._worth_trying(key):
-                self._wanted.setdefault(key, "drift")
-                self._woken.set()
-
-    def _worth_trying(self, key: str) -> bool:
-        line, sensor = self._sensors[key]
-        samples = sum(each[:2] == (line.name, sensor.name) for each in self._engine.lab.entries)
-        return sensor.retrain.on_drift and samples >= sensor.retrain.min_samples
+        """While Drift lasts, there is another try whenever enough new results have come."""
+        if not (out.alarms or out.scores):
+            return
+        stirred = {event.id.removesuffix(".Drift") for event in out.alarms}
+        for key in (
+            stirred.union(f"{score.line}.{score.sensor}" for score in out.scores) & self._sensors.keys()
+        ):
+            line, sensor = self._sensors[key]
+            if sensor.retrain.on_drift and self._engine.alarms[f"{key}.Drift"].state.active:
+                samples = sum(each[:2] == (line.name, sensor.name) for each in self._engine.lab.entries)
+                if samples >= self._next_try.get(key, sensor.retrain.min_samples):
+                    self._next_try[key] = samples + MIN_HELD_OUT
+                    self.want(key, "drift")
 
 
 async def retrain(engine: Engine, line: LineConfig, sensor: SoftSensorConfig, user: str) -> list[Json]:

@@ -39,7 +39,7 @@ class Engine:
         self._unsaved: list[str] = []
         self._saved_at = clock()
         with ExitStack() as stack:
-            self.record = stack.enter_context(Record(plant.server.data_dir, serving=serving))
+            self.record = stack.enter_context(Record(plant.server.data_dir, serving=serving, clock=clock))
             self.history = stack.enter_context(closing(open_history(plant)))
             self._restore(self.history.states())
             if serving:

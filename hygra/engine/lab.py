@@ -3,6 +3,7 @@
 import heapq
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from typing import TypeAlias
 
 from hygra.config import SoftSensorConfig
@@ -49,7 +50,7 @@ class LabDesk:
             raise Refused(
                 f"{place}: the sampling time is in the future, or before 1970", BAD_INVALID_TIMESTAMP
             )
-        low, high = possible(sensor)
+        low, high = sensor.limits or (-inf, inf)
         if sample.value is not None and not low <= sample.value <= high:
             raise Refused(f"{place}: {sample.value:g} is not between {low:g} and {high:g}", BAD_OUT_OF_RANGE)
 
@@ -141,8 +142,3 @@ class LabDesk:
             self._lines[sample.line].config, self._sensors[sample.line, sample.sensor], sample.time
         )
         heapq.heappush(self._waiting, (max(end, sample.reported or 0), sample.key))
-
-
-def possible(sensor: SoftSensorConfig) -> tuple[float, float]:
-    is_aw = sensor.name.casefold().replace("_", " ") in ("aw", "water activity", "wateractivity")
-    return sensor.range or ((0, 1) if is_aw else (-1e300, 1e300))

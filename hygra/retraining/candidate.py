@@ -13,13 +13,12 @@ from hygra.line.pairing import Pair
 from hygra.models.model import Model
 from hygra.models.training import train
 from hygra.records import Floats, Json, LabSample, ModelEntry
-from hygra.retraining.verdict import Verdict
+from hygra.retraining.verdict import MIN_HELD_OUT, Verdict
 from hygra.tables import Table
 
 Pairs = Sequence[tuple[LabSample, Pair]]
 
 HELD_OUT = 0.3
-MIN_HELD_OUT = 6
 MIN_GAIN = 0.05
 """The share by which a candidate must lower the RMSE."""
 MAX_P = 0.1
@@ -76,13 +75,14 @@ class Contest:
 
     def _fit(self, pairs: Pairs, like: Model | None = None) -> Model:
         frame = pd.DataFrame([pair.inputs | {self.sensor.name: sample.value} for sample, pair in pairs])
-        moisture = next(
-            (signal for signal in self.line.inputs if signal.basis and signal.name in frame), None
-        )
+        signals = [s for s in self.line.inputs if not self.sensor.inputs or s.name in self.sensor.inputs]
+        moisture = next((signal for signal in signals if signal.basis and signal.name in frame), None)
         return train(
             Table.from_frame(frame, "the lab pairs"),
             self.sensor.name,
             model=self.sensor.retrain.family,
+            inputs=[column for signal in signals for column in signal.columns if column in frame],
+            lags=False,
             bounds=like.bounds if like else None,
             moisture=moisture.name if moisture else None,
             basis=moisture.basis if moisture else None,
@@ -90,7 +90,9 @@ class Contest:
 
     def _errors(self, model: Model, pairs: Pairs) -> Floats:
         """A pair holds no lags, so a model that has them is judged by what it published, where it did."""
-        rows = np.array([np.tile(row_of(self.line, model, pair), len(model.lags_s)) for _, pair in pairs])
+        rows = np.array(
+            [np.tile(row_of(self.line, model, pair.inputs), len(model.lags_s)) for _, pair in pairs]
+        )
         predicted = model.predict(rows).value
         if len(model.lags_s) > 1:
             for i, (_, pair) in enumerate(pairs):

@@ -17,7 +17,9 @@ from hygra.retraining.versions import Versions
 
 
 def training_inputs(line: LineConfig, sensor: SoftSensorConfig, serving: Model | None) -> list[str]:
-    return sensor.inputs or (inputs_of(line, serving) if serving else [each.name for each in line.inputs])
+    """What a lab result must have readings of: the inputs of the model in service and of the next."""
+    wanted = {*(sensor.inputs or ()), *(inputs_of(line, serving) if serving else ())}
+    return [signal.name for signal in line.inputs if not wanted or signal.name in wanted]
 
 
 def pair_table(history: History, line: LineConfig, sensor: SoftSensorConfig, zone: tzinfo) -> list[Json]:

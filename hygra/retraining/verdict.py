@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from hygra.records import Json
 
+MIN_HELD_OUT = 6
+"""The fewest samples that a comparison with the model in service rests on."""
+
 
 @dataclass(frozen=True)
 class Verdict:

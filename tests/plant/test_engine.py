@@ -1,0 +1,134 @@
+import pytest
+
+from hygra import actions, status
+from hygra.actions import perform
+from hygra.engine import Engine
+from hygra.engine.chores import Chores
+from hygra.errors import HygraError, Refused
+from hygra.historian import open_history
+from hygra.records import FOREVER, SECOND, LabSample, Reading, to_datetime
+from tests.plants import ENGINEER, OPERATOR, START, VIEWER, Clock, feed, model_file, true_aw, write_plant
+
+SPEC = "Line1.Aw.Spec"
+AW = {"line": "Line1", "sensor": "Aw"}
+
+
+@pytest.fixture
+def engine(tmp_path):
+    with Engine(write_plant(tmp_path), clock=Clock()) as engine:
+        yield engine
+
+
+def test_a_reading_and_its_prediction_are_recorded(engine):
+    estimate = feed(engine, 7.5)
+    engine.record.commit().result()
+    assert (estimate.status, estimate.value) == (status.GOOD, pytest.approx(true_aw(7.5), abs=0.01))
+    assert engine.history.series("Line1", "Moisture", 0, FOREVER).values.tolist() == [7.5]
+    assert engine.history.series("Line1", "Aw", 0, FOREVER).values.tolist() == [estimate.value]
+
+
+@pytest.mark.parametrize("action", actions.ACTIONS.values())
+async def test_a_viewer_may_do_nothing(engine, action):
+    with pytest.raises(Refused, match="needs the role") as refusal:
+        await perform(engine, VIEWER, action.model_construct())
+    assert refusal.value.code == status.BAD_USER_ACCESS_DENIED
+
+
+async def test_an_action_is_on_disk_with_its_user_when_it_returns(engine):
+    feed(engine, 11)
+    await perform(engine, OPERATOR, actions.Acknowledge(alarm=SPEC, comment="Seen"))
+    with open_history(engine.plant) as history:
+        (entry,) = history.audit(action="acknowledge")
+        assert (entry.user, entry.subject, entry.details["comment"]) == ("olga", SPEC, "Seen")
+        assert history.alarms("Line1", 0, FOREVER)[-1].acked
+
+
+async def test_alarms_and_the_lot_survive_a_restart(tmp_path):
+    plant, clock = write_plant(tmp_path), Clock()
+    with Engine(plant, clock=clock) as engine:
+        await perform(engine, OPERATOR, actions.SetContext(line="Line1", lot="L7"))
+        feed(engine, 11)
+    with Engine(plant, clock=clock) as engine:
+        assert (engine.alarms[SPEC].state.active, engine.alarms[SPEC].state.acked) == (True, False)
+        assert engine.lines["Line1"].values["Lot"].value == "L7"
+
+
+def test_a_second_engine_on_the_folder_is_refused(engine):
+    with pytest.raises(HygraError, match="in use"):
+        Engine(engine.plant)
+
+
+def test_an_edited_plant_file_is_audited_and_a_new_model_file_takes_over(tmp_path):
+    Engine(write_plant(tmp_path)).__exit__()
+    plant = write_plant(tmp_path, offset=0.05, sensor="range = [0, 1]")
+    for _ in range(2):
+        with Engine(plant, clock=Clock()) as engine:
+            assert feed(engine, 7.5).value == pytest.approx(true_aw(7.5) + 0.05, abs=0.01)
+            assert engine.lines["Line1"].values["Aw.ModelVersion"].value == "v2"
+    with open_history(plant) as history:
+        (edit,) = [e for e in history.audit(action="change-settings") if "line[Line1].name" not in e.details]
+        assert edit.details["line[Line1].soft_sensor[Aw].range"] == {"from": None, "to": [0, 1]}
+        assert history.file(history.models()[0].digest) == model_file()
+
+
+def test_a_line_that_fails_goes_bad_and_stops_no_other(tmp_path, monkeypatch):
+    plant = write_plant(tmp_path)
+    plant = plant.model_copy(
+        update={"lines": [plant.line(), plant.line().model_copy(update={"name": "Line2"})]}
+    )
+    with Engine(plant, clock=Clock()) as engine:
+        assert feed(engine, 7.5).status == status.GOOD
+        process = engine.lines["Line1"].process
+        monkeypatch.setattr(
+            engine.lines["Line1"], "process", lambda r, *rest: (r[0].value and 1 / 0) or process(r, *rest)
+        )
+        engine.clock.now += SECOND
+        engine.handle([Reading(name, "Moisture", engine.clock.now, 7.6) for name in engine.lines])
+        assert [status.quality(line.latest["Aw"].status) for line in engine.lines.values()] == ["Bad", "Good"]
+        assert engine.alarms["Line1.Moisture.Fault"].state.active
+
+
+async def test_a_result_is_scored_once_its_window_has_closed_even_after_a_restart(tmp_path):
+    plant, clock = write_plant(tmp_path), Clock()
+    with Engine(plant, clock=clock) as engine:
+        predicted = feed(engine, 7.5).value
+        await perform(engine, OPERATOR, actions.SubmitLabSample(**AW, value=predicted + 0.01))
+        Chores(engine).catch_up()
+        assert engine.history.scores() == []
+    clock.now += 60 * SECOND
+    for _ in range(2):
+        with Engine(plant, clock=clock) as engine:
+            Chores(engine).catch_up()
+            await engine.committed()
+            (score,) = engine.history.scores()
+            assert (score.predicted, score.used) == (predicted, True)
+
+
+async def test_a_correction_is_appended_and_an_old_file_does_not_undo_it(engine):
+    file = actions.ImportLab(samples=[LabSample("Line1", "Aw", START, 0.55, "S1")])
+    fix = actions.SubmitLabSample(**AW, time=to_datetime(START), value=0.56, sample_id="S1")
+    assert (await perform(engine, OPERATOR, file))["added"] == 1
+    assert (await perform(engine, OPERATOR, fix))["result"] == "corrected"
+    assert await perform(engine, OPERATOR, file) == {"added": 0, "corrected": 0, "known": 1}
+    assert [sample.value for sample in engine.history.samples()] == [0.55, 0.56]
+
+
+@pytest.mark.parametrize("wrong", [{"value": 55.0}, {"time": START + 3600 * SECOND}, {"sensor": "Fat"}])
+async def test_an_import_with_an_impossible_sample_adds_none(engine, wrong):
+    sound = LabSample("Line1", "Aw", START, 0.55)
+    with pytest.raises(Refused, match="the sample of"):
+        await perform(engine, OPERATOR, actions.ImportLab(samples=[sound, sound._replace(**wrong)]))
+    assert engine.lab.entries == {}
+
+
+async def test_only_a_finished_lot_can_be_signed_off(engine):
+    sign = actions.SignOffLot(line="Line1", lot="A", comment="Checked")
+    for lot, cause in (("A", "made no lot"), ("B", "still making")):
+        with pytest.raises(Refused, match=cause):
+            await perform(engine, ENGINEER, sign)
+        feed(engine, 7.5)
+        await perform(engine, OPERATOR, actions.SetContext(line="Line1", lot=lot))
+    await perform(engine, ENGINEER, sign)
+    assert [(e.user, e.details["lot"]) for e in engine.history.audit(action="sign-off-lot")] == [
+        ("erik", "A")
+    ]

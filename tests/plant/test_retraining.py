@@ -1,0 +1,158 @@
+import asyncio
+import json
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hygra import actions, status
+from hygra.actions import perform
+from hygra.engine import Engine
+from hygra.engine.chores import Chores
+from hygra.errors import Refused
+from hygra.records import LabSample, ModelEntry, Outcome, to_datetime, to_time
+from hygra.retraining.schedule import next_run
+from hygra.retraining.versions import Versions
+from tests.plants import ENGINEER, HOUR, Clock, feed, true_aw, write_plant
+
+AW = {"line": "Line1", "sensor": "Aw"}
+
+
+def retrain_keys(**keys):
+    keys = {"family": "gpr", "on_drift": False} | keys
+    return "retrain = { " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in keys.items()) + " }"
+
+
+def take_samples(engine, count, seed=0, related=True):
+    """A reading and a true lab result each hour."""
+    rng = np.random.default_rng(seed)
+    for moisture in rng.uniform(5, 9, count).tolist():
+        feed(engine, moisture, after_s=3600)
+        aw = true_aw(moisture if related else rng.uniform(5, 9)) + rng.normal(0, 0.005)
+        out = Outcome()
+        engine.lab.enter(LabSample("Line1", "Aw", engine.clock(), aw), "lab", engine.clock(), out)
+        engine.emit(out)
+    engine.clock.now += HOUR
+
+
+def retrain_inline(engine):
+    chores = Chores(engine)
+    chores.want("Line1.Aw", "erik")
+    chores.catch_up()
+    return states(engine)
+
+
+def states(engine):
+    return [row["state"] for row in engine.models.versions["Line1", "Aw"].describe()]
+
+
+async def test_a_better_candidate_waits_for_approval_and_rolls_back_in_one_step(tmp_path):
+    with Engine(write_plant(tmp_path, offset=0.05, sensor=retrain_keys()), clock=Clock()) as engine:
+        take_samples(engine, 30)
+        (result,) = (await perform(engine, ENGINEER, actions.Retrain()))["results"]
+        assert (result["step"], states(engine)) == ("proposed", ["in service", "candidate"])
+        details = engine.history.models()[-1].details
+        later = [sample for sample in engine.history.samples() if sample.time > details["trained_until"]]
+        assert (details["rows"], len(later), details["comparison"]["samples"]) == (21, 9, 9)
+
+        await perform(engine, ENGINEER, actions.ApproveModel(**AW))
+        estimate = feed(engine, 7.0)
+        assert (estimate.status, estimate.value) == (status.GOOD, pytest.approx(true_aw(7), abs=0.01))
+
+        await perform(engine, ENGINEER, actions.RollBackModel(**AW))
+        assert feed(engine, 7.0).value == pytest.approx(true_aw(7) + 0.05, abs=0.01)
+        with pytest.raises(Refused, match="no earlier model"):
+            await perform(engine, ENGINEER, actions.RollBackModel(**AW))
+
+
+def test_a_candidate_that_is_no_better_is_not_promoted(tmp_path):
+    with Engine(write_plant(tmp_path, sensor=retrain_keys(promote="auto")), clock=Clock()) as engine:
+        take_samples(engine, 30)
+        assert retrain_inline(engine) == ["in service", "rejected"]
+
+
+def test_a_first_model_that_does_not_beat_the_mean_is_not_promoted(tmp_path):
+    with Engine(
+        write_plant(tmp_path, offset=None, sensor=retrain_keys(promote="auto")), clock=Clock()
+    ) as engine:
+        take_samples(engine, 30, related=False)
+        assert retrain_inline(engine) == ["rejected"]
+
+
+def test_with_no_model_the_reason_counts_down_and_an_approved_one_outlives_a_restart(tmp_path):
+    plant, clock = write_plant(tmp_path, offset=None, sensor=retrain_keys(promote="auto")), Clock()
+    with Engine(plant, clock=clock) as engine:
+        take_samples(engine, 7)
+        assert retrain_inline(engine) == []
+        assert status.quality(feed(engine, 7.0).status) == "Bad"
+        assert "13" in engine.lines["Line1"].values["Aw.Reason"].value
+        take_samples(engine, 13, seed=1)
+        assert retrain_inline(engine) == ["in service"]
+        assert retrain_inline(engine) == ["in service"]  # no sample is left that it has not seen
+    with Engine(plant, clock=clock) as engine:
+        assert feed(engine, 7.0).value == pytest.approx(true_aw(7), abs=0.01)
+
+
+def test_drift_brings_a_candidate(tmp_path):
+    with Engine(
+        write_plant(tmp_path, offset=0.08, sensor=retrain_keys(on_drift=True)), clock=Clock()
+    ) as engine:
+        chores = Chores(engine)
+        for seed in range(3):
+            take_samples(engine, 10, seed)
+            chores.catch_up()
+        assert engine.alarms["Line1.Aw.Drift"].state.active
+        assert "candidate" in states(engine)
+
+
+async def test_a_run_missed_while_the_server_was_down_is_made_up_once(tmp_path):
+    plant, clock = write_plant(tmp_path, offset=None, sensor=retrain_keys(schedule="0 2 * * sun")), Clock()
+    with Engine(plant, clock=clock) as engine:
+        Chores(engine)
+        take_samples(engine, 25)
+    clock.now += 30 * 24 * HOUR
+    with Engine(plant, clock=clock) as engine:
+        done = asyncio.Event()
+        running = asyncio.create_task(Chores(engine).retrain_when_due())
+        engine.listeners.append(lambda out: "retraining" in out.states and done.set())
+        await done.wait()
+        running.cancel()
+        assert states(engine) == ["candidate"]
+    with Engine(plant, clock=clock) as engine:
+        Chores(engine).catch_up()
+        await engine.committed()
+        assert [entry.user for entry in engine.history.audit(action="fit-model")] == ["schedule"]
+
+
+@pytest.mark.parametrize(("month", "day"), [(3, 27), (10, 23)])
+def test_a_daily_run_comes_once_a_day_when_the_clocks_change(month, day):
+    zone = ZoneInfo("Europe/Berlin")
+    time, days = to_time(datetime(2026, month, day, tzinfo=zone)), []
+    for _ in range(4):
+        time = next_run("30 2 * * *", zone, time)
+        days.append(to_datetime(time, zone).day)
+    assert days == list(range(day, day + 4))
+
+
+@given(st.lists(st.sampled_from(["installed", "proposed", "rejected", "approved", "restored"]), max_size=20))
+def test_versions_agree_with_a_plain_stack(steps):
+    versions, stack, candidate = Versions(), [], None
+    for time, step in enumerate(steps):
+        version = {"approved": candidate, "restored": stack[-2] if stack[1:] else None}.get(
+            step, versions.next
+        )
+        if version is None:
+            continue
+        versions.entries.append(ModelEntry("L", "Aw", "", version, time, "erik", step, str(version), {}))
+        stack = {"installed": [*stack, version], "approved": [*stack, version], "restored": stack[:-1]}.get(
+            step, stack
+        )
+        candidate = {"proposed": version, "rejected": candidate}.get(step)
+    by_state = {row["state"]: row["version"] for row in versions.describe()}
+    assert (by_state.get("in service"), by_state.get("candidate")) == (
+        stack[-1] if stack else None,
+        candidate,
+    )

@@ -1,0 +1,94 @@
+"""Small simulated plants, for tests of the engine and of all that is built on it."""
+
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from hygra.config import load_plant
+from hygra.models.training import train
+from hygra.records import SECOND, Reading, User
+from hygra.sensors.dryer import Isotherm
+from hygra.tables import Table
+from tests.support import HYGRA, free_port
+
+OPERATOR, ENGINEER, VIEWER = User("olga", "operator"), User("erik", "engineer"), User("vera", "viewer")
+START = 1_767_225_600 * SECOND  # 2026-01-01 UTC
+HOUR = 3600 * SECOND
+
+PLANT = """
+[server]
+endpoint = "opc.tcp://127.0.0.1:{port}"
+timezone = "America/Recife"
+security = "none"
+anonymous = "operator"
+{tables}
+[[line]]
+name = "Line1"
+
+[[line.input]]
+name = "Moisture"
+unit = "%"
+range = [0, 30]
+
+[[line.soft_sensor]]
+name = "Aw"
+spec = {{ high = 0.65 }}
+{sensor}
+"""
+
+
+def true_aw(moisture):
+    return Isotherm(0.05).aw(moisture, 25)
+
+
+@cache
+def model_file(offset=0.0):
+    """A model of the true isotherm, plus `offset`."""
+    rng = np.random.default_rng(1)
+    moisture = rng.uniform(4, 12, 60)
+    aw = np.array([true_aw(m) for m in moisture]) + offset + rng.normal(0, 0.005, 60)
+    table = Table.from_frame(pd.DataFrame({"Moisture": moisture, "aw": aw}), "simulated")
+    return train(table, "aw", model="gpr").model.to_bytes()
+
+
+def write_plant(folder, *, offset=0.0, sensor="", tables=""):
+    """One line with a client input. With `offset=None` it has no model."""
+    folder.mkdir(exist_ok=True)
+    if offset is not None:
+        (folder / "aw.model").write_bytes(model_file(offset))
+        sensor = 'model = "aw.model"\n' + sensor
+    path = folder / "plant.toml"
+    path.write_text(PLANT.format(port=free_port(), tables=tables, sensor=sensor))
+    return load_plant(path)
+
+
+class Clock:
+    def __init__(self, now=START):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+
+def feed(engine, moisture, after_s=1):
+    """Moves the engine's `Clock` on, gives it a reading, and returns the prediction."""
+    engine.clock.now += round(after_s * SECOND)
+    engine.handle([Reading("Line1", "Moisture", engine.clock.now, moisture)])
+    return engine.lines["Line1"].latest["Aw"]
+
+
+@contextmanager
+def running(*args, command=HYGRA, **options):
+    """A server from its `ready` line to the end of the block, where it must stop cleanly."""
+    with subprocess.Popen(
+        [*command, *map(str, args)], stdout=subprocess.PIPE, text=True, **options
+    ) as server:
+        try:
+            assert server.stdout.readline().startswith("ready")
+            yield server
+        finally:
+            server.terminate()
+        assert server.wait(30) == 0
