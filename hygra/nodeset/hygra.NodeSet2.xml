@@ -210,7 +210,7 @@
       <Reference ReferenceType="HasModellingRule">i=78</Reference>
     </References>
   </UAVariable>
-  <UAVariable NodeId="ns=1;s=SoftSensorType.RiskOutOfSpec" BrowseName="1:RiskOutOfSpec" ParentNodeId="ns=1;s=SoftSensorType" DataType="Double">
+  <UAVariable NodeId="ns=1;s=SoftSensorType.RiskOutOfSpec" BrowseName="1:RiskOutOfSpec" ParentNodeId="ns=1;s=SoftSensorType" DataType="Double" AccessLevel="5" UserAccessLevel="5" Historizing="true">
     <DisplayName>RiskOutOfSpec</DisplayName>
     <Description>The probability, from 0 to 1, of being outside the specification.</Description>
     <References>
@@ -219,7 +219,7 @@
       <Reference ReferenceType="HasModellingRule">i=78</Reference>
     </References>
   </UAVariable>
-  <UAVariable NodeId="ns=1;s=SoftSensorType.InDomain" BrowseName="1:InDomain" ParentNodeId="ns=1;s=SoftSensorType" DataType="Boolean">
+  <UAVariable NodeId="ns=1;s=SoftSensorType.InDomain" BrowseName="1:InDomain" ParentNodeId="ns=1;s=SoftSensorType" DataType="Boolean" AccessLevel="5" UserAccessLevel="5" Historizing="true">
     <DisplayName>InDomain</DisplayName>
     <Description>Whether the inputs are like those that the model was trained on.</Description>
     <References>

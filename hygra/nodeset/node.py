@@ -90,6 +90,12 @@ class Node(Declaration):
     """The least role that may write the variable or call the method."""
 
     @property
+    def stepped(self) -> bool:
+        """Whether history holds each value until the next, rather than sloping towards it."""
+        is_slow = self.binding is not None and self.binding.kind == "value"
+        return is_slow or self.variant_type == ua.VariantType.Boolean
+
+    @property
     def event_notifier(self) -> int:
         """SubscribeToEvents and HistoryRead (Part 3, 8.59)."""
         return 5 if self.binding and self.binding.kind == "notifier" else 0

@@ -37,6 +37,8 @@ class PlantSpace:
         self._nodes = {
             name: _node(name, history_configuration(stepped=name == STEPPED)) for name in (SLOPED, STEPPED)
         }
+        first = plant.lines[0]
+        self._first_users = {SLOPED: f"{first.name}.{first.inputs[0].name}", STEPPED: f"{first.name}.Product"}
         self._members: dict[str, dict[str, Declaration]] = {}
 
     def node(self, identifier: str) -> Node | None:
@@ -57,30 +59,29 @@ class PlantSpace:
         return [self._child(node, member) for member in self._members_of(node).values()]
 
     def walk(self) -> Iterator[Node]:
-        """Every node, each after its parent. They are not kept, so a large plant takes little memory."""
-        for identifier in (SLOPED, STEPPED, *self.roots):
-            nodes, members = self._nodes, self._members
-            self._nodes, self._members = dict(nodes), {}
-            top = self.node(identifier)
-            assert top
-            tree = [top]
+        """Every node, each after its parent. A line's nodes are then forgotten, to keep memory small."""
+        for identifier in (*self.roots, SLOPED, STEPPED):
+            tree = [top] if (top := self.node(identifier)) else []
             for node in tree:
                 tree += self.children(node)
-            self._nodes, self._members = nodes, members
-            yield from tree
+                yield node
+            for node in tree:
+                self._members.pop(node.identifier, None)
+                if node.parent:
+                    self._nodes.pop(node.identifier, None)
 
     def references(self, node: Node) -> list[Reference]:
-        """Both ways, except that an HA Configuration does not list the variables that share it."""
+        """Both ways, except that an HA Configuration lists only one of the variables that share it."""
         references = [
             Reference(member.parent_reference, plant_id(f"{node.identifier}.{suffix}"))
             for suffix, member in self._members_of(node).items()
         ]
         if node.type_definition:
             references.append(Reference(standard("HasTypeDefinition"), node.type_definition))
-        if node.parent:
-            references.append(Reference(node.parent_reference, node.parent.node_id, forward=False))
-        if node.binding and node.historized:
-            configuration = STEPPED if node.binding.kind == "value" else SLOPED
+        if parent := node.parent.identifier if node.parent else self._first_users.get(node.identifier):
+            references.append(Reference(node.parent_reference, plant_id(parent), forward=False))
+        if node.historized:
+            configuration = STEPPED if node.stepped else SLOPED
             references.append(Reference(standard("HasHistoricalConfiguration"), plant_id(configuration)))
         return references + list(self._event_references(node))
 
@@ -131,7 +132,7 @@ class PlantSpace:
 
     def _members_of(self, node: Node) -> dict[str, Declaration]:
         if node.identifier not in self._members:
-            members = (*types.members(node.type_definition),) if node.type_definition else ()
+            members = types.members(node.type_definition) if node.type_definition else ()
             if line := self._lines.get(node.identifier):
                 members = tuple(_without_placeholders(members, line))
             self._members[node.identifier] = {member.suffix: member for member in members + node.members}

@@ -8,9 +8,6 @@ from asyncua import ua
 from hygra.line.alarm import MAX_SHELVE_S
 from hygra.nodeset.node import Declaration, standard
 
-PERCENT_DATA_GOOD: Final = 100
-PERCENT_DATA_BAD: Final = 100
-
 _ENCODED_AS = {
     "UtcTime": "DateTime",
     "Duration": "Double",
@@ -93,8 +90,8 @@ def history_configuration(*, stepped: bool) -> Declaration:
             "AggregateConfiguration",
             "AggregateConfigurationType",
             _property("TreatUncertainAsBad", "Boolean", True),
-            _property("PercentDataBad", "Byte", PERCENT_DATA_BAD),
-            _property("PercentDataGood", "Byte", PERCENT_DATA_GOOD),
+            _property("PercentDataBad", "Byte", 100),
+            _property("PercentDataGood", "Byte", 100),
             _property("UseSlopedExtrapolation", "Boolean", False),
         ),
     )
