@@ -1,0 +1,158 @@
+"""The one handler for every input node, whether a client or an adapter writes it.
+
+A batch is handled in the call that brings it, so there is no queue to overflow: a source that is too fast
+is held back by its own link. What cannot be taken is refused to the client, and counted.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from asyncua import ua
+from pydantic import ValidationError
+
+from hygra import status
+from hygra.actions import Acknowledge, Action, SetContext, perform
+from hygra.engine import Engine
+from hygra.errors import Refused
+from hygra.nodeset.node import Node
+from hygra.records import AuditEntry, Outcome, Reading
+from hygra.server.stack import wire
+from hygra.server.stack.connection import Answer, Request
+from hygra.server.stack.decoding import MALFORMED, Address, Reader, write_values
+from hygra.server.stack.sessions import Session
+from hygra.server.stack.space import Attribute, Space
+from hygra.server.stack.wire import Code, Fault
+from hygra.server.values import LiveValues
+
+_ADDRESSES_PER_SESSION = 100_000
+
+
+class _Step(NamedTuple):
+    """An action that a write stands for, and the readings that come after it in the request."""
+
+    place: int
+    action: Action
+    readings: list[Reading]
+
+
+class Handler:
+    def __init__(self, engine: Engine, space: Space, values: LiveValues) -> None:
+        self._engine, self._space, self._values = engine, space, values
+
+    def put(self, readings: Sequence[Reading]) -> None:
+        if readings:
+            self._engine.handle(readings)
+
+    def alive(self, line: str, signal: str) -> None:
+        self._engine.alive(line, signal)
+
+    def write(self, session: Session, request: Request) -> Answer:
+        """The Write service. The readings of one request are one batch, unless an action parts them."""
+        try:
+            writes = write_values(request.data, request.at, self._engine.clock())
+        except MALFORMED as error:
+            raise Fault(Code.BadDecodingError) from error
+        codes, steps, audit = [0] * len(writes), [], list[AuditEntry]()
+        inputs, refused = session.inputs, 0
+        first = readings = list[Reading]()
+        for place, (address, value, quality, time) in enumerate(writes):
+            try:
+                target = inputs.get(address) or self._resolve(session, address, audit)
+                if isinstance(target, Node):
+                    if action := _action(target, value, quality):
+                        steps.append(_Step(place, action, readings := []))
+                    continue
+                line, signal, points = target
+                if points or type(value) is not float or not time:
+                    value = _checked(value, quality, time, points)
+                readings.append(Reading(line, signal, time, value, quality))
+            except Refused as refusal:
+                codes[place] = refusal.code
+                refused += self._is_input(address)
+        if audit:
+            self._engine.emit(Outcome(audit=audit))
+        if refused:
+            self._values.count("RefusedReadings", refused)
+        if steps or session.slow_writes:
+            session.slow_writes += 1
+            return self._in_turn(session, first, steps, codes)
+        self.put(first)
+        return wire.uint32s(codes) + wire.EMPTY
+
+    async def _in_turn(
+        self, session: Session, first: list[Reading], steps: list[_Step], codes: list[int]
+    ) -> bytes:
+        """An action waits for the disk, and the session's later readings must not overtake it."""
+        try:
+            async with session.write_turn:
+                self.put(first)
+                for place, action, readings in steps:
+                    try:
+                        await perform(self._engine, session.user, action)
+                    except Refused as refusal:
+                        if refusal.code != status.BAD_CONDITION_BRANCH_ALREADY_ACKED:  # HMIs write cyclically
+                            codes[place] = refusal.code
+                    self.put(readings)
+        finally:
+            session.slow_writes -= 1
+        return wire.uint32s(codes) + wire.EMPTY
+
+    def _resolve(
+        self, session: Session, address: bytes, audit: list[AuditEntry]
+    ) -> Node | tuple[str, str, int]:
+        """Checks the right to write. For an input that is done, and audited, once in a session."""
+        wanted = Reader(address).decode(Address)
+        node = self._space.node(wanted.NodeId)
+        if node is None and wanted.NodeId not in self._space:
+            raise Fault(Code.BadNodeIdUnknown)
+        if (
+            not (node and node.writable and node.binding and node.role)
+            or wanted.AttributeId != Attribute.Value
+        ):
+            raise Fault(Code.BadNotWritable)
+        if not session.user.has(node.role):
+            raise Fault(Code.BadUserAccessDenied)
+        if wanted.IndexRange:
+            raise Fault(Code.BadWriteNotSupported)
+        if node.binding.kind != "input":
+            return node
+        details = {"address": session.connection.peer, "application": session.client["application"]}
+        audit.append(
+            AuditEntry(self._engine.clock(), session.user.name, "feed-input", node.identifier, details)
+        )
+        if len(session.inputs) > _ADDRESSES_PER_SESSION:  # a null IndexRange has many encodings
+            session.inputs.clear()
+        target = session.inputs[address] = node.binding.line, node.binding.name, sum(node.array_dimensions)
+        return target
+
+    def _is_input(self, address: bytes) -> bool:
+        node = self._space.node(Reader(address).decode(Address).NodeId)
+        return bool(node and node.binding and node.binding.kind == "input")
+
+
+def _checked(value: Any, quality: int, time: int, points: int) -> Any:
+    """A Bad reading needs no value."""
+    if not time:
+        raise Fault(status.BAD_INVALID_TIMESTAMP)
+    if points and isinstance(value, np.ndarray) and len(value) == points:
+        return value
+    if quality < status.BAD:
+        raise Fault(status.BAD_TYPE_MISMATCH)
+    return None
+
+
+def _action(node: Node, value: Any, quality: int) -> Action | None:
+    """What a write to Product, Lot, Running or an alarm's Ack tag asks for."""
+    assert node.binding
+    if quality >= status.UNCERTAIN:
+        raise Fault(Code.BadWriteNotSupported)
+    if not isinstance(value, ua.Variant) or value.VariantType != node.variant_type or value.is_array:
+        raise Fault(status.BAD_TYPE_MISMATCH)
+    kind, line, name, _ = node.binding
+    if kind == "mirror":
+        return Acknowledge(alarm=f"{line}.{name}") if value.Value else None
+    try:
+        return SetContext(line=line, **{name.lower(): value.Value})
+    except ValidationError as error:
+        raise Fault(status.BAD_OUT_OF_RANGE) from error

@@ -1,0 +1,164 @@
+"""The Call service. A method of the plant is an action, which checks the role and makes the audit entry."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from asyncua import ua
+from asyncua.ua.ua_binary import struct_to_binary
+from pydantic import ValidationError
+
+from hygra import actions
+from hygra.actions import Action, perform
+from hygra.config.plant import explain
+from hygra.engine import Engine
+from hygra.errors import Refused
+from hygra.nodeset.node import Node, standard
+from hygra.server.stack import limits, wire
+from hygra.server.stack.connection import Request
+from hygra.server.stack.operations import require_some
+from hygra.server.stack.publishing import own, resend
+from hygra.server.stack.server import Stack
+from hygra.server.stack.sessions import Session
+from hygra.server.stack.wire import Code, Fault
+
+log = logging.getLogger(__name__)
+
+_Type = ua.VariantType
+_ENCODED_AS = {standard("Duration"): _Type.Double, standard("UtcTime"): _Type.DateTime}
+_NULLABLE = (_Type.String, _Type.ByteString, _Type.LocalizedText, _Type.DateTime)
+
+
+def _response(action: type[actions.AddComment]) -> Callable[..., Action]:
+    def build(alarm: str, event_id: bytes | None, comment: ua.LocalizedText | None) -> Action:
+        text = comment.Text if comment else ""
+        return action(alarm=alarm, event_id=(event_id or b"")[:64].hex(), comment=text or "")
+
+    return build
+
+
+_ALARM_METHODS: dict[str, Callable[..., Action]] = {
+    "Acknowledge": _response(actions.Acknowledge),
+    "AddComment": _response(actions.AddComment),
+    "Enable": lambda alarm: actions.Enable(alarm=alarm),
+    "Disable": lambda alarm: actions.Disable(alarm=alarm),
+    "TimedShelve": lambda alarm, ms: actions.Shelve(alarm=alarm, seconds=ms / 1000),
+    "OneShotShelve": lambda alarm: actions.Shelve(alarm=alarm),
+    "Unshelve": lambda alarm: actions.Unshelve(alarm=alarm),
+}
+_LINE_METHODS: dict[str, Callable[..., Action]] = {
+    "SetContext": lambda line, _, product, lot, running: actions.SetContext(
+        line=line, product=product, lot=lot, running=running
+    ),
+    "SignOffLot": lambda line, _, lot, comment: actions.SignOffLot(line=line, lot=lot, comment=comment or ""),
+    "RelearnLimits": lambda line, signal: actions.RelearnLimits(line=line, signal=signal),
+    "AcceptLimits": lambda line, signal: actions.AcceptLimits(line=line, signal=signal),
+    "SubmitLabSample": lambda line, sensor, time, value, sample_id: actions.SubmitLabSample(
+        line=line,
+        sensor=sensor,
+        time=None if time == ua.get_win_epoch() else time,
+        value=value,
+        sample_id=sample_id or "",
+    ),
+    "ResetBias": lambda line, sensor: actions.ResetBias(line=line, sensor=sensor),
+    "Retrain": lambda line, sensor: actions.Retrain(line=line, sensor=sensor),
+    "ApproveModel": lambda line, sensor, n: actions.ApproveModel(line=line, sensor=sensor, version=n or None),
+    "RollBackModel": lambda line, sensor, product: actions.RollBackModel(
+        line=line, sensor=sensor, product=product or None
+    ),
+}
+
+
+class _Mismatch(Fault):
+    def __init__(self, codes: list[int]) -> None:
+        super().__init__(Code.BadInvalidArgument)
+        self.codes = codes
+
+
+class Methods:
+    def __init__(self, engine: Engine, stack: Stack) -> None:
+        self._engine, self._stack, self._space = engine, stack, stack.space
+        self._standard: dict[tuple[ua.NodeId, ua.NodeId], tuple[int, Callable[..., Any]]] = {
+            (standard(owner), standard(f"{owner}_{name}")): (arguments, method)
+            for owner, name, arguments, method in (
+                ("ConditionType", "ConditionRefresh", 1, self._refresh),
+                ("ConditionType", "ConditionRefresh2", 2, self._refresh),
+                ("Server", "GetMonitoredItems", 1, _monitored_items),
+                ("Server", "ResendData", 1, lambda session, number: resend(own(session, number))),
+            )
+        }
+
+    async def call(self, session: Session, request: Request) -> bytes:
+        calls = request.decode(ua.CallParameters).MethodsToCall
+        require_some(calls, limits.METHOD_CALLS)
+        return (
+            wire.array([struct_to_binary(await self._result(session, call)) for call in calls]) + wire.EMPTY
+        )
+
+    async def _result(self, session: Session, call: ua.CallMethodRequest) -> ua.CallMethodResult:
+        result = ua.CallMethodResult()
+        try:
+            if known := self._standard.get((call.ObjectId, call.MethodId)):
+                count, method = known
+                result.OutputArguments = method(session, *_values(call, [_Type.UInt32] * count)) or []
+            else:
+                await perform(self._engine, session.user, self._action(call))
+        except Refused as refusal:
+            result.StatusCode = ua.StatusCode(refusal.code)
+            if isinstance(refusal, _Mismatch):
+                result.InputArgumentResults = [ua.StatusCode(code) for code in refusal.codes]
+            elif not isinstance(refusal, Fault):  # a StatusCode alone says little
+                log.warning("Refused %s by %s: %s", call.MethodId.to_string(), session.user.name, refusal)
+        return result
+
+    def _action(self, call: ua.CallMethodRequest) -> Action:
+        method = self._method(call)
+        assert method.binding
+        kind, line, name, verb = method.binding
+        kinds = [_ENCODED_AS.get(a.DataType) or _Type(a.DataType.Identifier) for a in method.arguments]
+        try:
+            if kind == "alarm method":
+                return _ALARM_METHODS[verb](f"{line}.{name}", *_values(call, kinds))
+            return _LINE_METHODS[verb](line, name, *_values(call, kinds))
+        except ValidationError as error:
+            raise Refused(explain(error)) from error
+
+    def _method(self, call: ua.CallMethodRequest) -> Node:
+        """By its own id or its type's. An alarm answers for its ShelvingState too (Part 9, 5.8.17)."""
+        plant, owner = self._space.plant, self._space.node(call.ObjectId)
+        if owner is None:
+            raise Fault(Code.BadMethodInvalid if call.ObjectId in self._space else Code.BadNodeIdUnknown)
+        members = plant.children(owner)
+        if shelving := plant.node(f"{owner.identifier}.ShelvingState"):
+            members += plant.children(shelving)
+        found = [
+            m for m in members if m.method_declaration and call.MethodId in (m.node_id, m.method_declaration)
+        ]
+        if len(found) != 1:
+            raise Fault(Code.BadMethodInvalid)
+        return found[0]
+
+    def _refresh(self, session: Session, *ids: int) -> None:
+        retained = [alarm.state for alarm in self._engine.alarms.values() if alarm.state.retain]
+        self._stack.monitoring.refresh(session, retained, *ids)
+
+
+def _monitored_items(session: Session, number: int) -> list[ua.Variant]:
+    items = own(session, number).items
+    handles = [int.from_bytes(item.handle, "little") for item in items.values()]
+    return [ua.Variant(numbers, _Type.UInt32) for numbers in (list(items), handles)]
+
+
+def _values(call: ua.CallMethodRequest, kinds: list[ua.VariantType]) -> list[Any]:
+    """The arguments, if they are of the declared types. A null does for a text or a time."""
+    given = call.InputArguments
+    if len(given) != len(kinds):
+        raise Fault(Code.BadArgumentsMissing if len(given) < len(kinds) else Code.BadTooManyArguments)
+    fits = [
+        not argument.is_array
+        and (argument.VariantType == kind or (argument.VariantType == _Type.Null and kind in _NULLABLE))
+        for argument, kind in zip(given, kinds, strict=True)
+    ]
+    if not all(fits):
+        raise _Mismatch([Code.Good if fit else Code.BadTypeMismatch for fit in fits])
+    return [argument.Value for argument in given]

@@ -1,0 +1,66 @@
+"""Joins the engine to the OPC UA stack."""
+
+import asyncio
+from typing import Self
+
+from asyncua import ua
+
+from hygra.certificates import own_certificate
+from hygra.engine import Engine
+from hygra.nodeset.space import PlantSpace
+from hygra.records import Outcome
+from hygra.server import capabilities
+from hygra.server.gate import PlantGate
+from hygra.server.handler import Handler
+from hygra.server.history import HistoryAccess
+from hygra.server.methods import Methods
+from hygra.server.stack import wire
+from hygra.server.stack.connection import Request
+from hygra.server.stack.server import Stack
+from hygra.server.stack.sessions import Session
+from hygra.server.values import LiveValues
+
+HEARTBEAT_S = 1.0
+
+
+class OpcServer:
+    """Serves the engine's plant while it is entered. `handler` takes the adapters' readings."""
+
+    handler: Handler
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._values = LiveValues(engine)
+        self.stack = Stack(engine.plant.server, PlantGate(engine))
+
+    async def __aenter__(self) -> Self:
+        engine, stack, plant = self._engine, self.stack, PlantSpace(self._engine.plant)
+        await stack.load(own_certificate(engine.plant), plant, self._values)
+        capabilities.describe(stack.space)
+        self.handler = Handler(engine, stack.space, self._values)
+        self._history = HistoryAccess(engine, plant)
+        stack.offer(
+            Write=self.handler.write, Call=Methods(engine, stack).call, HistoryRead=self._read_history
+        )
+        await stack.start()
+        engine.listeners.append(self._publish)
+        self._timer = asyncio.get_running_loop().call_later(HEARTBEAT_S, self._beat)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._engine.listeners.remove(self._publish)
+        await self.stack.stop()
+
+    def _publish(self, out: Outcome) -> None:
+        self._values.show(out)
+        if out.alarms:
+            self.stack.monitoring.announce(out.alarms)
+
+    def _beat(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(HEARTBEAT_S, self._beat)
+        self._values.count("Heartbeat")
+        self.stack.sweep()
+
+    async def _read_history(self, session: Session, request: Request) -> bytes:
+        return await self._history.read(request.decode(ua.HistoryReadParameters)) + wire.EMPTY

@@ -1,0 +1,161 @@
+"""The secure channel (Part 6, 6.7): asyncua's handshake and cryptography, with chunks kept as bytes."""
+
+import itertools
+import struct
+import time
+from collections.abc import Callable
+from typing import Any
+
+from asyncua import ua
+from asyncua.common.connection import SecureConnection, TransportLimits
+from asyncua.common.utils import Buffer
+from asyncua.crypto.security_policies import SecurityPolicyFactory, SecurityPolicyNone
+from asyncua.ua import ua_binary
+
+from hygra.server.stack import limits
+from hygra.server.stack.decoding import Reader, request_header
+from hygra.server.stack.wire import Code, Fault
+
+_HEADER = struct.Struct("<4sIII")
+_SEQUENCE = struct.Struct("<II")
+_LAST_SEQUENCE_NUMBER = 2**32 - 1025
+_SMALLEST_CHUNK = 8192
+_CHUNK_OVERHEAD = 128
+"""Headers, padding and signature, at most."""
+
+
+class Channel(SecureConnection):
+    """`admit` raises Fault for a client certificate that is not trusted."""
+
+    _ids = itertools.count(int(time.time()) % 2**30 + 1)
+
+    def __init__(self, policies: list[SecurityPolicyFactory], admit: Callable[[bytes], None]) -> None:
+        super().__init__(SecurityPolicyNone(), TransportLimits(limits.CHUNK_BYTES, limits.CHUNK_BYTES))
+        self.set_policy_factories(policies)
+        self._admit = admit
+        self._parts = bytearray()
+        self._parts_of = 0
+        self._body_bytes = 0
+        self.encrypted = False
+        self.expires = float("inf")
+        self.request_bytes = limits.STRANGER_BYTES
+        self.response_bytes = limits.RESPONSE_BYTES
+
+    @property
+    def certificate(self) -> bytes | None:
+        """The client's, proven by the handshake. None on an unencrypted channel."""
+        return self.security_policy.peer_certificate
+
+    def get_new_channel_id(self) -> int:
+        return next(self._ids)
+
+    def acknowledge(self, chunk: bytes) -> bytes:
+        """Answers Hello."""
+        hello = Reader(chunk, 8).decode(ua.Hello)
+        if self._body_bytes or min(hello.ReceiveBufferSize, hello.SendBufferSize) < _SMALLEST_CHUNK:
+            raise Fault(Code.BadTcpMessageTypeInvalid, "a second Hello, or buffers under 8192 bytes")
+        receive, send = (
+            min(size, limits.CHUNK_BYTES) for size in (hello.SendBufferSize, hello.ReceiveBufferSize)
+        )
+        self._body_bytes = send - _CHUNK_OVERHEAD
+        asked = (hello.MaxMessageSize, hello.MaxChunkCount * self._body_bytes, limits.RESPONSE_BYTES)
+        self.response_bytes = min(size for size in asked if size)
+        answer = ua.Acknowledge(0, receive, send, limits.REQUEST_BYTES, limits.REQUEST_BYTES // 4096)
+        return ua_binary.uatcp_to_binary(ua.MessageType.Acknowledge, answer)
+
+    def select_policy(self, uri: str, peer_certificate: bytes | None, mode: Any = None) -> None:
+        """An unencrypted channel is always to be had, for discovery. A certificate on it proves nothing."""
+        if uri == SecurityPolicyNone.URI:
+            return
+        if not any(policy.matches(uri) for policy in self._policies):
+            raise Fault(Code.BadSecurityPolicyRejected, f"the security policy {uri!r:.100} is not offered")
+        if not peer_certificate:
+            raise Fault(Code.BadSecurityChecksFailed, "it sent no certificate")
+        super().select_policy(uri, peer_certificate)
+        self._admit(self.certificate or b"")
+
+    def handshake(self, chunk: bytes) -> bytes:
+        """Answers OpenSecureChannel, which opens the channel or renews its keys."""
+        if not self._body_bytes or len(chunk) > limits.HANDSHAKE_BYTES:
+            raise Fault(Code.BadTcpMessageTypeInvalid, "OpenSecureChannel is too long, or came before Hello")
+        buffer = Buffer(chunk)
+        message = self.receive_from_header_and_body(ua_binary.header_from_binary(buffer), buffer)
+        body = bytes(message.body())
+        _, _, handle, _, at = request_header(body)
+        params = Reader(body, at).decode(ua.OpenSecureChannelParameters)
+        self._check_opening(params)
+        params.RequestedLifetime = int(
+            limits.clamp(params.RequestedLifetime or 1e9, limits.CHANNEL_LIFETIME_MS)
+        )
+        self.expires = time.monotonic() + 1.25 * params.RequestedLifetime / 1000
+        response = ua.OpenSecureChannelResponse(Parameters=self.open(params, self))
+        response.ResponseHeader.RequestHandle = handle
+        self.encrypted = self.certificate is not None
+        answer = ua_binary.struct_to_binary(response)
+        return self.message_to_binary(answer, ua.MessageType.SecureOpen, message.request_id())
+
+    def _check_opening(self, params: ua.OpenSecureChannelParameters) -> None:
+        if params.SecurityMode != self.security_policy.Mode:
+            raise Fault(Code.BadSecurityModeRejected, "choose the security mode SignAndEncrypt")
+        if (params.RequestType == ua.SecurityTokenRequestType.Renew) != self.is_open():
+            raise Fault(Code.BadRequestTypeInvalid)
+        if len(params.ClientNonce or b"") < self.security_policy.secure_channel_nonce_length:
+            raise Fault(Code.BadNonceInvalid)
+
+    def unwrap(self, chunk: bytes) -> tuple[int, bytes] | None:
+        """Takes a chunk, and gives the RequestId and the message once that is whole."""
+        kind, _, channel_id, token_id = _HEADER.unpack_from(chunk)
+        token = self.security_token
+        if channel_id != token.ChannelId or not channel_id:
+            raise Fault(Code.BadTcpSecureChannelUnknown)
+        if token_id != token.TokenId:
+            if token_id != self.next_security_token.TokenId or not token_id:
+                raise Fault(Code.BadSecureChannelTokenUnknown)
+            self.revolve_tokens()
+        if self.encrypted:
+            crypto = self.security_policy.symmetric_cryptography
+            chunk = chunk[:16] + crypto.decrypt(chunk[16:])
+            end = -crypto.vsignature_size()
+            crypto.verify(chunk[:end], chunk[end:])
+            chunk = crypto.remove_padding(chunk[:end])
+        number, request_id = _SEQUENCE.unpack_from(chunk, 16)
+        last = self._peer_sequence_number or 0
+        if number != last + 1 and not (last >= _LAST_SEQUENCE_NUMBER and number < 1024):
+            raise Fault(Code.BadSequenceNumberInvalid)
+        self._peer_sequence_number = number
+        if kind == b"MSGF" and not self._parts:
+            return request_id, chunk[24:]
+        return self._gather(kind, request_id, chunk[24:])
+
+    def _gather(self, kind: bytes, request_id: int, part: bytes) -> tuple[int, bytes] | None:
+        if self._parts and request_id != self._parts_of:
+            raise Fault(Code.BadTcpMessageTypeInvalid, "chunks of two requests are mixed")
+        if len(self._parts) + len(part) > self.request_bytes:
+            raise Fault(Code.BadRequestTooLarge, f"a request is longer than {self.request_bytes:,} bytes")
+        self._parts += part
+        self._parts_of = request_id
+        if kind == b"MSGC":
+            return None
+        message, self._parts = bytes(self._parts), bytearray()
+        return (request_id, message) if kind == b"MSGF" else None
+
+    def wrap(self, request_id: int, message: bytes) -> bytes:
+        """The chunks that carry a response."""
+        size = self._body_bytes
+        if len(message) <= size:
+            return self._chunk(b"MSGF", request_id, message)
+        return b"".join(
+            self._chunk(b"MSGC" if at + size < len(message) else b"MSGF", request_id, message[at : at + size])
+            for at in range(0, len(message), size)
+        )
+
+    def _chunk(self, kind: bytes, request_id: int, part: bytes) -> bytes:
+        self._sequence_number = number = self._sequence_number % (2**32 - 1) + 1
+        token = self.security_token
+        body = _SEQUENCE.pack(number, request_id) + part
+        if not self.encrypted:
+            return _HEADER.pack(kind, 16 + len(body), token.ChannelId, token.TokenId) + body
+        crypto = self.security_policy.symmetric_cryptography
+        body += crypto.padding(len(body))
+        header = _HEADER.pack(kind, 16 + len(body) + crypto.signature_size(), token.ChannelId, token.TokenId)
+        return header + crypto.encrypt(body + crypto.signature(header + body))  # type: ignore[no-any-return]

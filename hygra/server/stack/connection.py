@@ -1,0 +1,206 @@
+"""One client's socket. A request is answered in the callback that received it, unless it must wait."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import struct
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeAlias, TypeVar, cast
+
+from asyncua import ua
+from asyncua.crypto.uacrypto import InvalidSignature
+from asyncua.ua.ua_binary import uatcp_to_binary
+
+from hygra.errors import Refused
+from hygra.server.stack import limits, wire
+from hygra.server.stack.channel import Channel
+from hygra.server.stack.decoding import MALFORMED, Reader, request_header
+from hygra.server.stack.wire import Code, Fault
+
+T = TypeVar("T")
+Answer: TypeAlias = bytes | Coroutine[Any, Any, bytes] | None
+"""A response without its header; None if the service will call `Request.reply` itself."""
+
+log = logging.getLogger(__name__)
+
+_FRAME = struct.Struct("<4sI")
+_RESPONSE_HEADER = struct.Struct("<4sqII8x")
+_SERVICE_FAULT = wire.type_id("ServiceFault")
+_logged: dict[tuple[str, str], float] = {}
+
+
+def log_refusal(peer: str, cause: object) -> None:
+    """Clients retry every second or so; each cause is logged once a minute."""
+    now, key = time.monotonic(), (peer, str(cause))
+    if len(_logged) > 1000:
+        _logged.clear()
+    if key not in _logged or now - _logged[key] > 60:
+        _logged[key] = now
+        log.warning("Refused the OPC UA client at %s: %s", peer, cause)
+
+
+class Request:
+    __slots__ = ("at", "connection", "data", "handle", "id", "kind", "response_kind", "timeout_ms", "token")
+
+    response_kind: bytes
+
+    def __init__(self, connection: Connection, request_id: int, data: bytes) -> None:
+        self.connection, self.id, self.data = connection, request_id, data
+        self.kind, self.token, self.handle, self.timeout_ms, self.at = request_header(data)
+
+    def decode(self, kind: type[T]) -> T:
+        return Reader(self.data, self.at).decode(kind)
+
+    def reply(self, body: bytes) -> None:
+        if len(body) + _RESPONSE_HEADER.size > self.connection.channel.response_bytes:
+            self.refuse(Code.BadResponseTooLarge)
+        else:
+            header = _RESPONSE_HEADER.pack(self.response_kind, wire.ticks_now(), self.handle, 0)
+            self.connection.send(self.id, header + body)
+
+    def refuse(self, code: int) -> None:
+        self.connection.send(
+            self.id, _RESPONSE_HEADER.pack(_SERVICE_FAULT, wire.ticks_now(), self.handle, code)
+        )
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, Refused | ua.UaStatusCodeError):
+            self.refuse(error.code)
+        else:
+            log.error("A request from %s failed", self.connection.peer, exc_info=error)
+            self.refuse(Code.BadInternalError)
+
+
+class Connection(asyncio.Protocol):
+    """`on_change` is called when the connection closes, or can take responses again after a stall."""
+
+    _transport: asyncio.Transport
+
+    def __init__(
+        self,
+        channel: Channel,
+        connections: set[Connection],
+        serve: Callable[[Request], Answer],
+        on_change: Callable[[Connection], None],
+    ) -> None:
+        self.channel = channel
+        self.peer = ""
+        self.closed = False
+        self.stalled = False
+        self.wanted_at = time.monotonic()
+        """When it last carried an activated session, or else when it was made."""
+        self.tasks: set[asyncio.Task[None]] = set()
+        self._connections, self._serve, self._on_change = connections, serve, on_change
+        self._unread = b""
+        self._held = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self.peer = (transport.get_extra_info("peername") or ("",))[0]
+        self._connections.add(self)
+        if len(self._connections) > limits.CONNECTIONS:
+            idlest = min(self._connections, key=lambda connection: connection.wanted_at)
+            idlest.reject(Fault(Code.BadTcpServerTooBusy, f"{limits.CONNECTIONS} connections are open"))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self._connections.discard(self)
+            # A peer that takes nothing would keep a gentle close waiting for ever.
+            (self._transport.abort if self._transport.get_write_buffer_size() else self._transport.close)()
+            self._on_change(self)
+
+    def reject(self, refusal: Refused) -> None:
+        """Says why, and hangs up. The client is not told what would admit it."""
+        log_refusal(self.peer, refusal)
+        code = ua.StatusCode(refusal.code)
+        self._transport.write(uatcp_to_binary(ua.MessageType.Error, ua.ErrorMessage(code, code.name)))
+        self.close()
+
+    def pause_writing(self) -> None:
+        self.stalled = True
+        self._regulate()
+
+    def resume_writing(self) -> None:
+        self.stalled = False
+        self._on_change(self)
+        self._regulate()
+
+    def _regulate(self) -> None:
+        """Takes no requests from a client that takes no responses, or has many under way."""
+        held = self.stalled or len(self.tasks) >= limits.REQUESTS_UNDER_WAY
+        if held != self._held and not self.closed:
+            self._held = held
+            if held:
+                self._transport.pause_reading()
+            else:
+                self._transport.resume_reading()
+                asyncio.get_running_loop().call_soon(self.data_received, b"")
+
+    def send(self, request_id: int, message: bytes) -> None:
+        if not self.closed:
+            self._transport.write(self.channel.wrap(request_id, message))
+
+    def data_received(self, data: bytes) -> None:
+        data = self._unread + data
+        at, end = 0, len(data)
+        try:
+            while end - at >= 8 and not (self._held or self.closed):
+                kind, size = _FRAME.unpack_from(data, at)
+                if not 8 < size <= limits.CHUNK_BYTES:
+                    raise Fault(Code.BadTcpMessageTooLarge, "a chunk is too long, or this is not OPC UA")
+                if end - at < size:
+                    break
+                self._take(kind, data[at : at + size])
+                at += size
+        except Refused as refusal:
+            self.reject(refusal)
+        except InvalidSignature:
+            self.reject(Fault(Code.BadSecurityChecksFailed, "a message's signature is wrong"))
+        except MALFORMED:
+            cause = "a message is malformed, or encrypted for another server's certificate"
+            self.reject(Fault(Code.BadSecurityChecksFailed, cause))
+        self._unread = data[at:]
+
+    def _take(self, kind: bytes, chunk: bytes) -> None:
+        if kind in (b"MSGF", b"MSGC", b"MSGA"):
+            if message := self.channel.unwrap(chunk):
+                self._answer(Request(self, *message))
+        elif kind == b"HELF":
+            self._transport.write(self.channel.acknowledge(chunk))
+        elif kind == b"OPNF":
+            self._transport.write(self.channel.handshake(chunk))
+        elif kind == b"CLOF":
+            self.close()
+        else:
+            raise Fault(Code.BadTcpMessageTypeInvalid)
+
+    def _answer(self, request: Request) -> None:
+        try:
+            answer = self._serve(request)
+        except Exception as error:
+            request.fail(error)
+            return
+        if isinstance(answer, bytes):
+            request.reply(answer)
+        elif answer is not None:
+            task = asyncio.create_task(_answer_later(request, answer))
+            self.tasks.add(task)
+            task.add_done_callback(self._finished)
+            self._regulate()
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self.tasks.discard(task)
+        self._regulate()
+
+
+async def _answer_later(request: Request, answer: Coroutine[Any, Any, bytes]) -> None:
+    try:
+        request.reply(await answer)
+    except Exception as error:
+        request.fail(error)

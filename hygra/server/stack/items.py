@@ -1,0 +1,255 @@
+"""Monitored items (Part 4, 5.13). Their queues hold notifications already encoded."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from asyncua import ua
+from asyncua.ua.ua_binary import variant_to_binary
+
+from hygra.server import events
+from hygra.server.stack import limits, wire
+from hygra.server.stack.decoding import Reader
+from hygra.server.stack.space import within
+from hygra.server.stack.wire import Code, Fault, Sample, Stamps
+
+if TYPE_CHECKING:
+    from hygra.server.stack.subscription import Subscription
+
+Mode = ua.MonitoringMode
+_Trigger = ua.DataChangeTrigger
+_NUMBERS = {*range(ua.VariantType.SByte.value, ua.VariantType.Double.value + 1)}
+
+
+class Item:
+    """`ready` is its subscription's set of items of this kind that have something to report."""
+
+    weight = 1
+    sampling_ms = 0.0
+
+    def __init__(self, subscription: Subscription, ready: dict[Item, None]) -> None:
+        self.subscription, self.ready = subscription, ready
+        self.queue: deque[bytes] = deque()
+        self.size = 1
+        self.handle = b""
+        self.discard_oldest = True
+        self.enabled = self.reporting = False
+        self.links: tuple[Item, ...] = ()
+        """The items that this one triggers."""
+        self.release: Callable[[], object] = lambda: None
+
+    def configure(self, asked: ua.MonitoringParameters, timestamps: int) -> object:
+        """Returns the FilterResult. Raises Fault, having changed nothing, if the filter will not do."""
+        old, self.handle = self.handle, wire.UINT32.pack(asked.ClientHandle)
+        self.discard_oldest = asked.DiscardOldest
+        if old != self.handle:
+            self.queue = deque(self.handle + entry[4:] for entry in self.queue)
+        self.trim(self.size)
+        return None
+
+    def set_mode(self, mode: Mode) -> None:
+        self.enabled, self.reporting = mode != Mode.Disabled, mode == Mode.Reporting
+        self.ready.pop(self, None)
+        if not self.enabled:
+            self.queue.clear()
+        elif self.reporting:
+            self.report()
+
+    def report(self) -> None:
+        if self.queue:
+            self.ready[self] = None
+            self.subscription.wake()
+
+    def enqueue(self, entry: bytes) -> None:
+        self.queue.append(entry)
+        if len(self.queue) > self.size:
+            self.trim(self.size)
+        if self.reporting:
+            if not self.ready:
+                self.subscription.wake()
+            self.ready[self] = None
+        for item in self.links:
+            item.report()
+
+    def trim(self, size: int) -> None:
+        """Drops what is more than `size`, and tells the client so."""
+        raise NotImplementedError
+
+
+class DataItem(Item):
+    def __init__(
+        self, subscription: Subscription, read: Callable[[], Sample], wanted: ua.ReadValueId
+    ) -> None:
+        super().__init__(subscription, subscription.values_ready)
+        self._read = read
+        self._index_range = wanted.IndexRange
+        self._is_value = wanted.AttributeId == ua.AttributeIds.Value
+        self.is_numeric = False
+        self.span = math.nan
+        """The width of the variable's EURange, for a percent deadband."""
+        self.fastest_ms = 0.0
+        self._timestamps = 0
+        self._trigger, self._deadband = _Trigger.StatusValue, 0.0
+        self._plain = True
+        self._last, self._last_stamps = b"", wire.stamps(None, 0)
+        self._next_sample_s = 0.0
+        self._held: tuple[bytes, Stamps] | None = None
+
+    def configure(self, asked: ua.MonitoringParameters, timestamps: int) -> object:
+        self._trigger, self._deadband = self._filter(asked.Filter)
+        interval_ms = self.subscription.interval_ms if asked.SamplingInterval < 0 else asked.SamplingInterval
+        self.sampling_ms = max(self.fastest_ms, limits.clamp(interval_ms, limits.SAMPLING_MS))
+        self.size = int(limits.clamp(asked.QueueSize, limits.VALUE_QUEUE))
+        self._timestamps = timestamps
+        self._plain = self._trigger == _Trigger.StatusValue and not (self._deadband or self._index_range)
+        return super().configure(asked, timestamps)
+
+    def _filter(self, asked: Any) -> tuple[_Trigger, float]:
+        if asked is None:
+            return _Trigger.StatusValue, 0.0
+        if not self._is_value or isinstance(asked, ua.EventFilter):
+            raise Fault(Code.BadFilterNotAllowed)
+        if not isinstance(asked, ua.DataChangeFilter):
+            raise Fault(Code.BadMonitoredItemFilterUnsupported)
+        if asked.DeadbandType == ua.DeadbandType.None_:
+            return asked.Trigger, 0.0
+        if not self.is_numeric:
+            raise Fault(Code.BadFilterNotAllowed)
+        percent = asked.DeadbandType == ua.DeadbandType.Percent
+        deadband = asked.DeadbandValue * (self.span / 100 if percent else 1)
+        if asked.DeadbandType > ua.DeadbandType.Percent or not 0 <= deadband <= (
+            self.span if percent else math.inf
+        ):
+            raise Fault(Code.BadDeadbandFilterInvalid)
+        return asked.Trigger, deadband
+
+    def set_mode(self, mode: Mode) -> None:
+        was_enabled = self.enabled
+        super().set_mode(mode)
+        if not was_enabled:
+            self._last, self._next_sample_s, self._held = b"", 0.0, None
+            self.poll()
+
+    def poll(self) -> None:
+        content, source_time = self._read()
+        self.offer(content, wire.stamps(source_time, wire.ticks_now()))
+
+    def resend(self) -> None:
+        """Reports the present value, unless one is waiting already."""
+        if self.reporting and not self.queue:
+            self._last, self._next_sample_s = b"", 0.0
+            self.poll()
+
+    def offer(self, content: bytes, stamps: Stamps) -> None:
+        if not self.enabled or (self.sampling_ms and self._too_soon(content, stamps)):
+            return
+        if self._plain:
+            if content == self._last:
+                return
+        else:
+            content = within(content, self._index_range)
+            if not self._passes(content, stamps):
+                return
+            self._last_stamps = stamps
+        self._last = content
+        mask, times = stamps[self._timestamps]
+        self.enqueue(self.handle + mask + content + times)
+
+    def _too_soon(self, content: bytes, stamps: Stamps) -> bool:
+        """Within a sampling interval of the last sample, the newest value is held for the interval's end."""
+        loop = self.subscription.loop
+        now = loop.time()
+        if now >= self._next_sample_s:
+            self._next_sample_s, self._held = now + self.sampling_ms / 1000, None
+            return False
+        if self._held is None:
+            loop.call_at(self._next_sample_s, self._sample_held, self._next_sample_s)
+        self._held = content, stamps
+        return True
+
+    def _sample_held(self, due_s: float) -> None:
+        if self._held and due_s == self._next_sample_s:
+            self._next_sample_s = 0.0
+            self.offer(*self._held)
+
+    def _passes(self, content: bytes, stamps: Stamps) -> bool:
+        """A change of status always passes (Part 4, 7.22.2)."""
+        last = self._last
+        if content[-4:] != last[-4:]:
+            return True
+        if self._trigger == _Trigger.Status:
+            return False
+        if self._deadband:
+            return content != last and _distance(content, last) > self._deadband
+        restamped = self._trigger == _Trigger.StatusValueTimestamp and stamps[0] != self._last_stamps[0]
+        return content != last or restamped
+
+    def trim(self, size: int) -> None:
+        queue = self.queue
+        if len(queue) <= size:
+            return
+        newest = queue.pop()
+        while len(queue) >= size:
+            queue.popleft() if self.discard_oldest else queue.pop()
+        queue.append(newest)
+        if self.size > 1:
+            at = 0 if self.discard_oldest else -1
+            queue[at] = wire.overflowed(queue[at])
+
+
+def _distance(one: bytes, other: bytes) -> float:
+    """The largest difference between two numbers or arrays; infinite if they cannot be compared."""
+    if len(one) != len(other) or one[0] != other[0] or one[0] & 0x3F not in _NUMBERS:
+        return math.inf
+    a, b = (Reader(content).decode(ua.Variant).Value for content in (one, other))
+    distance = float(np.abs(np.subtract(a, b)).max() if isinstance(a, list) else abs(a - b))
+    return math.inf if math.isnan(distance) else distance
+
+
+class EventItem(Item):
+    """`line` is None for the Server object, which hears every line."""
+
+    weight = limits.EVENT_ITEM_WEIGHT
+
+    def __init__(self, subscription: Subscription, line: str | None) -> None:
+        super().__init__(subscription, subscription.events_ready)
+        self.line = line
+        self.size = limits.EVENT_QUEUE
+        self._overflow = b""
+
+    def configure(self, asked: ua.MonitoringParameters, timestamps: int) -> object:
+        if not isinstance(asked.Filter, ua.EventFilter):
+            raise Fault(Code.BadFilterNotAllowed if asked.Filter else Code.BadMonitoredItemFilterInvalid)
+        selector = events.Selector(asked.Filter)
+        if selector.status:
+            raise Fault(selector.status)
+        self._selector = selector
+        super().configure(asked, timestamps)
+        return selector.result
+
+    def offer(self, line: str, fields: events.Fields) -> None:
+        if self.enabled and self.line in (None, line) and self._selector.matches(fields):
+            self.enqueue(self._entry(fields))
+
+    def mark(self, fields: events.Fields) -> None:
+        """Queues an event that no filter stops."""
+        if self.enabled:
+            self.enqueue(self._entry(fields))
+
+    def _entry(self, fields: events.Fields) -> bytes:
+        return self.handle + wire.array([variant_to_binary(value) for value in self._selector.select(fields)])
+
+    def trim(self, size: int) -> None:
+        """One overflow event stands where the lost ones were (Part 4, 5.13.1.5)."""
+        queue = self.queue
+        if len(queue) <= size:
+            return
+        lost = [queue.popleft() if self.discard_oldest else queue.pop() for _ in range(len(queue) - size + 1)]
+        if self._overflow not in lost:
+            self._overflow = self._entry(events.marker("EventQueueOverflow", time.time_ns()))
+        (queue.appendleft if self.discard_oldest else queue.append)(self._overflow)

@@ -1,0 +1,177 @@
+"""The Subscription services (Part 4, 5.14). A session reaches only its own subscriptions."""
+
+import asyncio
+import itertools
+import math
+import secrets
+import struct
+
+from asyncua import ua
+
+from hygra.server.stack import limits, wire
+from hygra.server.stack.connection import Answer, Request
+from hygra.server.stack.items import DataItem, Item, Mode
+from hygra.server.stack.operations import results, statuses
+from hygra.server.stack.sessions import Session
+from hygra.server.stack.subscription import Publish, Subscription
+from hygra.server.stack.wire import EMPTY, UINT32, Code, Fault
+
+_ACKNOWLEDGEMENT = struct.Struct("<II")
+
+
+def own(session: Session, number: int) -> Subscription:
+    if number not in session.subscriptions:
+        raise Fault(Code.BadSubscriptionIdInvalid)
+    subscription = session.subscriptions[number]
+    subscription.used_at = subscription.loop.time()
+    return subscription
+
+
+def resend(subscription: Subscription) -> None:
+    for item in subscription.items.values():
+        if isinstance(item, DataItem):
+            item.resend()
+
+
+class Publishing:
+    def __init__(self) -> None:
+        self.subscriptions: dict[int, Subscription] = {}
+        self.weight = 0
+        """Of all items."""
+        self._sessions: dict[int, Session] = {}
+        self._ids = itertools.count(secrets.randbelow(2**31) + 1)  # none is mistaken for one before a restart
+
+    def create(self, session: Session, request: Request) -> Answer:
+        params = request.decode(ua.CreateSubscriptionParameters)
+        if len(self.subscriptions) >= limits.SUBSCRIPTIONS:
+            raise Fault(Code.BadTooManySubscriptions)
+        _require_room(session)
+        subscription = Subscription(next(self._ids), session.outbox, session.owner, self._time_out)
+        subscription.enabled = params.PublishingEnabled
+        self.subscriptions[subscription.id] = session.subscriptions[subscription.id] = subscription
+        self._sessions[subscription.id] = session
+        return UINT32.pack(subscription.id) + subscription.configure(params)
+
+    def modify(self, session: Session, request: Request) -> Answer:
+        params = request.decode(ua.ModifySubscriptionParameters)
+        return own(session, params.SubscriptionId).configure(params)
+
+    def set_mode(self, session: Session, request: Request) -> Answer:
+        params = request.decode(ua.SetPublishingModeParameters)
+
+        def set_one(number: int) -> None:
+            subscription = own(session, number)
+            subscription.enabled = params.PublishingEnabled
+            subscription.wake()
+
+        return statuses(params.SubscriptionIds, set_one)
+
+    def publish(self, session: Session, request: Request) -> Answer:
+        outbox, codes = session.outbox, []
+        if not (session.subscriptions or outbox.farewells):
+            raise Fault(Code.BadNoSubscription)
+        data, at = request.data, request.at + 4
+        count = max(0, int.from_bytes(data[at - 4 : at], "little", signed=True))
+        if count > limits.OPERATIONS or at + 8 * count > len(data):
+            raise Fault(Code.BadTooManyOperations if count > limits.OPERATIONS else Code.BadDecodingError)
+        for number, sequence_number in _ACKNOWLEDGEMENT.iter_unpack(data[at : at + 8 * count]):
+            if number not in session.subscriptions:
+                codes.append(Code.BadSubscriptionIdInvalid)
+            else:
+                known = session.subscriptions[number].sent.pop(sequence_number, None)
+                codes.append(Code.Good if known else Code.BadSequenceNumberUnknown)
+        request.data = b""
+        wait_s = request.timeout_ms / 1000 or math.inf
+        outbox.requests.append(
+            Publish(request, wire.uint32s(codes) + EMPTY, asyncio.get_running_loop().time() + wait_s)
+        )
+        if len(outbox.requests) > limits.PUBLISH_REQUESTS:
+            outbox.requests.popleft().request.refuse(Code.BadTooManyPublishRequests)
+        outbox.serve()
+        return None
+
+    def republish(self, session: Session, request: Request) -> Answer:
+        params = request.decode(ua.RepublishParameters)
+        if message := own(session, params.SubscriptionId).sent.get(params.RetransmitSequenceNumber):
+            return message
+        raise Fault(Code.BadMessageNotAvailable)
+
+    def transfer(self, session: Session, request: Request) -> Answer:
+        params = request.decode(ua.TransferSubscriptionsParameters)
+
+        def transfer_one(number: int) -> bytes:
+            if number not in self.subscriptions:
+                raise Fault(Code.BadSubscriptionIdInvalid)
+            subscription = self.subscriptions[number]
+            if subscription.owner != session.owner:
+                raise Fault(Code.BadUserAccessDenied)
+            if number not in session.subscriptions:
+                _require_room(session)
+                self._detach(subscription, Code.GoodSubscriptionTransferred)
+                session.subscriptions[number], self._sessions[number] = subscription, session
+                subscription.join(session.outbox)
+            if params.SendInitialValues:
+                resend(subscription)
+            return UINT32.pack(Code.Good) + wire.uint32s(subscription.sent)
+
+        return results(params.SubscriptionIds, transfer_one, lambda code: UINT32.pack(code) + EMPTY)
+
+    def delete(self, session: Session, request: Request) -> Answer:
+        numbers = request.decode(ua.DeleteSubscriptionsParameters).SubscriptionIds
+        return statuses(numbers, lambda number: self._delete(own(session, number)))
+
+    def release(self, session: Session, delete: bool) -> None:
+        """What an ended session leaves behind waits out its lifetime for a transfer."""
+        for subscription in list(session.subscriptions.values()):
+            (self._delete if delete else self._detach)(subscription)
+
+    def _time_out(self, subscription: Subscription) -> None:
+        self._delete(subscription, Code.BadTimeout)
+
+    def _detach(self, subscription: Subscription, status: int | None = None) -> None:
+        subscription.leave(status)
+        if session := self._sessions.pop(subscription.id, None):
+            del session.subscriptions[subscription.id]
+            if not session.subscriptions:
+                session.outbox.refuse_all(Code.BadNoSubscription)
+
+    def _delete(self, subscription: Subscription, status: int | None = None) -> None:
+        self._detach(subscription, status)
+        subscription.close()
+        for number in list(subscription.items):
+            self.remove_item(subscription, number)
+        del self.subscriptions[subscription.id]
+
+    def require_room(self, session: Session, item: Item) -> None:
+        held = sum(subscription.weight for subscription in session.subscriptions.values())
+        if held + item.weight > limits.ITEMS_PER_SESSION or self.weight + item.weight > limits.ITEMS:
+            raise Fault(Code.BadTooManyMonitoredItems)
+
+    def add_item(self, item: Item) -> int:
+        subscription = item.subscription
+        subscription.items[number := next(subscription.item_ids)] = item
+        subscription.weight += item.weight
+        self.weight += item.weight
+        return number
+
+    def remove_item(self, subscription: Subscription, number: int) -> None:
+        item = subscription.items.pop(number)
+        item.set_mode(Mode.Disabled)
+        item.release()
+        subscription.weight -= item.weight
+        self.weight -= item.weight
+
+    def bound_backlog(self) -> None:
+        backlogs = {
+            subscription: subscription.backlog_bytes() for subscription in self.subscriptions.values()
+        }
+        while sum(backlogs.values()) > limits.BACKLOG_BYTES:
+            worst = max(backlogs, key=backlogs.__getitem__)
+            worst.shed()
+            left = worst.backlog_bytes()
+            backlogs[worst] = left if left < backlogs[worst] else 0
+
+
+def _require_room(session: Session) -> None:
+    if len(session.subscriptions) >= limits.SUBSCRIPTIONS_PER_SESSION:
+        raise Fault(Code.BadTooManySubscriptions)

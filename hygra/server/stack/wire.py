@@ -1,0 +1,110 @@
+"""Writing OPC UA's binary encoding (Part 6, 5.2) where asyncua's objects would cost too much.
+
+A DataValue is kept in two parts, each packed once however many clients get it: its *content* (the
+Variant, then the StatusCode) and its *stamps*.
+"""
+
+import struct
+import time
+from collections.abc import Iterable, Sequence
+from typing import Final, TypeAlias
+
+from asyncua import ua
+from asyncua.ua.ua_binary import variant_to_binary
+
+from hygra.errors import Refused
+from hygra.records import Floats, Time
+from hygra.status import BAD, BAD_NO_DATA, GOOD
+
+Code: TypeAlias = ua.StatusCodes
+Stamps: TypeAlias = tuple[tuple[bytes, bytes], ...]
+"""For each TimestampsToReturn, the DataValue's mask and its timestamps."""
+Sample: TypeAlias = tuple[bytes, Time | None]
+"""Content and SourceTimestamp."""
+
+UINT32: Final = struct.Struct("<I")
+INT32: Final = struct.Struct("<i")
+INT64: Final = struct.Struct("<q")
+EMPTY: Final = bytes(4)
+"""An array with no elements, such as DiagnosticInfos."""
+DOUBLE: Final = 11
+DOUBLES: Final = 0x80 | DOUBLE
+TICKS_TO_1970: Final = 116_444_736_000_000_000
+"""A DateTime counts 100 ns from 1601."""
+
+_double = struct.Struct("<BdI").pack
+_OVERFLOW = 0x480
+
+
+class Fault(Refused):
+    """A request, or one operation in it, that is answered with a Bad StatusCode."""
+
+    def __init__(self, code: int, cause: str = "") -> None:
+        super().__init__(cause or ua.StatusCode(code).name, code)
+
+
+def ticks_now() -> int:
+    return time.time_ns() // 100 + TICKS_TO_1970
+
+
+def stamps(source: Time | None, server_ticks: int) -> Stamps:
+    server = INT64.pack(server_ticks)
+    if source is None:
+        return (b"\x03", b""), (b"\x0b", server), (b"\x0b", server), (b"\x03", b"")
+    stamp = INT64.pack(source // 100 + TICKS_TO_1970)
+    return (b"\x07", stamp), (b"\x0b", server), (b"\x0f", stamp + server), (b"\x03", b"")
+
+
+def bad(status: int) -> bytes:
+    """A Bad value is null (Part 4, 7.11.1)."""
+    return b"\0" + UINT32.pack(status)
+
+
+def double(value: float, status: int) -> bytes:
+    """NaN stands for no value, and is never shown as Good."""
+    if status < BAD and value == value:
+        return _double(DOUBLE, value, status)
+    return bad(status if status >= BAD else BAD_NO_DATA)
+
+
+def boolean(value: bool, status: int = GOOD) -> bytes:
+    return struct.pack("<B?I", 1, value, status) if status < BAD else bad(status)
+
+
+def doubles(values: Floats, status: int) -> bytes:
+    if status >= BAD:
+        return bad(status)
+    return struct.pack("<Bi", DOUBLES, len(values)) + values.astype("<f8").tobytes() + UINT32.pack(status)
+
+
+def content(variant: ua.Variant, status: int = GOOD) -> bytes:
+    return variant_to_binary(variant) + UINT32.pack(status) if status < BAD else bad(status)
+
+
+def status_of(packed: bytes) -> int:
+    return int.from_bytes(packed[-4:], "little")
+
+
+def overflowed(notification: bytes) -> bytes:
+    """The same MonitoredItemNotification with the Overflow bit in its status."""
+    end = len(notification) - 8 * (notification[4] & 0x0C).bit_count()
+    status = status_of(notification[:end]) | _OVERFLOW
+    return notification[: end - 4] + UINT32.pack(status) + notification[end:]
+
+
+def array(elements: Sequence[bytes]) -> bytes:
+    return INT32.pack(len(elements)) + b"".join(elements)
+
+
+def uint32s(numbers: Iterable[int]) -> bytes:
+    numbers = tuple(numbers)
+    return struct.pack(f"<i{len(numbers)}I", len(numbers), *numbers)
+
+
+def type_id(name: str) -> bytes:
+    """The NodeId that stands before a structure of this type."""
+    return struct.pack("<BBH", 1, 0, getattr(ua.ObjectIds, f"{name}_Encoding_DefaultBinary"))
+
+
+def extension_object(kind: bytes, body: bytes) -> bytes:
+    return b"".join((kind, b"\x01", INT32.pack(len(body)), body))

@@ -1,0 +1,128 @@
+"""The plant's live values: read from the engine when asked for, and pushed to whoever monitors them."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from operator import attrgetter
+from time import time_ns
+from typing import Any
+
+from asyncua import ua
+
+from hygra.engine import Engine
+from hygra.nodeset.node import Binding, Node
+from hygra.records import PLANT, AlarmEvent, Change, Outcome
+from hygra.server import events
+from hygra.server.stack import wire
+from hygra.server.stack.ports import Watcher
+from hygra.server.stack.wire import Sample
+from hygra.status import BAD_CONDITION_DISABLED, BAD_NO_DATA
+
+Packer = Callable[[Any], bytes]
+"""Gives a variable's content from a Reading, Estimate, Change or AlarmEvent."""
+
+_SHOWN_WHILE_DISABLED = (
+    *("EventId", "EventType", "SourceNode", "SourceName", "Time", "ReceiveTime", "Retain", "BranchId"),
+    *("ConditionClassId", "ConditionClassName", "ConditionName", "EnabledState", "EnabledState/Id"),
+)
+"""The rest of a disabled condition is BadConditionDisabled (Part 9, 5.5.2)."""
+
+
+class LiveValues:
+    """Keeps no copy of any value, so a variable that nobody monitors costs nothing."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._counters = {
+            name: Change(PLANT, name, engine.clock(), 0) for name in ("Heartbeat", "RefusedReadings")
+        }
+        self._watched: dict[tuple[str, str], dict[Packer, dict[Watcher, None]]] = {}
+
+    def sample(self, node: Node) -> Sample:
+        binding = _binding(node)
+        latest = self._latest(binding)
+        if latest is None:
+            return wire.bad(BAD_NO_DATA), None
+        return _packer(node)(latest), latest.time
+
+    def _latest(self, binding: Binding) -> Any:
+        engine, line = self._engine, self._engine.lines.get(binding.line)
+        if binding.kind in ("alarm", "mirror"):
+            return engine.alarms[f"{binding.line}.{binding.name}"].state
+        if line is None:
+            return (self._counters if binding.kind == "counter" else engine.values).get(binding.name)
+        return (line.values if binding.kind == "value" else line.latest).get(binding.name)
+
+    def watch(self, node: Node, watcher: Watcher) -> None:
+        variables = self._watched.setdefault(_binding(node)[1:3], {})
+        variables.setdefault(_packer(node), {})[watcher] = None
+
+    def unwatch(self, node: Node, watcher: Watcher) -> None:
+        key, pack = _binding(node)[1:3], _packer(node)
+        variables = self._watched[key]
+        del variables[pack][watcher]
+        if not variables[pack]:
+            del variables[pack]
+        if not variables:
+            del self._watched[key]
+
+    def count(self, name: str, more: int = 1) -> None:
+        total = (int(self._counters[name].value or 0) + more) % 2**32
+        self._counters[name] = Change(PLANT, name, self._engine.clock(), total)
+        self.show(Outcome(changes=[self._counters[name]]))
+
+    def show(self, out: Outcome) -> None:
+        if self._watched:
+            self._push(out.readings + out.estimates, _signal)
+            if out.changes or out.alarms:
+                self._push(out.changes + out.alarms, _name)
+
+    def _push(self, records: list[Any], key: Callable[[Any], tuple[str, str]]) -> None:
+        watched, time, now = self._watched, None, wire.ticks_now()
+        for record in records:
+            if variables := watched.get(key(record)):
+                if record.time != time:
+                    time = record.time
+                    stamps = wire.stamps(time, now)
+                for pack, watchers in variables.items():
+                    content = pack(record)
+                    for watcher in watchers:
+                        watcher.offer(content, stamps)
+
+
+_signal, _name = attrgetter("line", "signal"), attrgetter("line", "name")
+
+
+def _binding(node: Node) -> Binding:
+    assert node.binding, "a variable is either constant or bound"
+    return node.binding
+
+
+def _packer(node: Node) -> Packer:
+    binding = _binding(node)
+    return _packer_of(binding.kind, binding.field, node.variant_type, node.value_rank)
+
+
+@cache
+def _packer_of(kind: str, field: str, variant_type: ua.VariantType, value_rank: int) -> Packer:
+    if kind == "input":
+        pack: Callable[[Any, int], bytes] = wire.doubles if value_rank == 1 else wire.double
+        return lambda reading: pack(reading.value, reading.status)
+    if kind == "estimate" and variant_type == ua.VariantType.Double:
+        return lambda estimate: wire.double(getattr(estimate, field), estimate.status)
+    if kind == "estimate":
+        return lambda estimate: wire.boolean(getattr(estimate, field), estimate.status)
+    if kind == "mirror":
+        return lambda alarm: wire.boolean(field != "Ack" and events.fields(alarm)[field].Value)
+    return partial(_alarm_field, field) if kind == "alarm" else partial(_change, variant_type)
+
+
+def _change(variant_type: ua.VariantType, change: Change) -> bytes:
+    if change.value is None:
+        return wire.bad(BAD_NO_DATA)
+    return wire.content(ua.Variant(change.value, variant_type))
+
+
+def _alarm_field(path: str, alarm: AlarmEvent) -> bytes:
+    if not alarm.enabled and path not in _SHOWN_WHILE_DISABLED:
+        return wire.bad(BAD_CONDITION_DISABLED)
+    return wire.content(events.fields(alarm, time_ns())[path])
