@@ -1,3 +1,67 @@
+"""hygra audit verify and trail."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
 import typer
 
-app = typer.Typer()
+from hygra.cli.common import AsJson, PlantFile, show
+from hygra.cli.period import From, To, period
+from hygra.errors import HygraError
+
+app = typer.Typer(name="audit", help="The audit trail, and evidence for a review.", no_args_is_help=True)
+
+
+@app.command()
+def verify(
+    plant: PlantFile,
+    head: Annotated[
+        str | None,
+        typer.Option(metavar="HASH", help="A head noted earlier, which must still be in the chain."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that nothing in the record was edited, removed or inserted."""
+    from hygra.config import load_plant
+    from hygra.historian.verify import verify
+
+    data_dir = load_plant(plant).server.data_dir
+    verdict = verify(data_dir, known_hash=head)
+    intact = f"Intact: {verdict.entries:,} entries, and all readings.\nHead: {verdict.head}"
+    show(
+        {"intact": not verdict.faults, **asdict(verdict)},
+        "\n".join(verdict.faults) or intact,
+        as_json=as_json,
+    )
+    if verdict.faults:
+        raise HygraError(f"{data_dir}: the record is not what was written")
+
+
+@app.command()
+def trail(
+    plant: PlantFile,
+    start: From = None,
+    end: To = None,
+    action: Annotated[str | None, typer.Option(metavar="NAME", help="Such as login.")] = None,
+    subject: Annotated[str | None, typer.Option(metavar="ID", help="Such as Line1.Aw.Spec.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print who did what and when, as CSV."""
+    from hygra.config import load_plant
+    from hygra.historian.reader import Reader
+    from hygra.records import AuditEntry
+    from hygra.tables.text import format_time, write_csv
+
+    config = load_plant(plant)
+    zone = config.server.timezone
+    with Reader(config.server.data_dir) as reader:
+        entries = reader.audit(*period(start, end, zone), action=action, subject=subject)
+    rows = [e._asdict() | {"time": format_time(e.time, zone)} for e in entries if user in (None, e.user)]
+    if as_json:
+        show(rows, "", as_json=True)
+    else:
+        texts = (row | {"details": json.dumps(row["details"], ensure_ascii=False)} for row in rows)
+        write_csv(sys.stdout, AuditEntry._fields, (row.values() for row in texts))

@@ -1,3 +1,63 @@
+"""hygra history export and import."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-app = typer.Typer()
+from hygra.cli.common import AsJson, LineName, PlantFile, show
+from hygra.cli.period import From, To, period
+from hygra.records import PLANT
+
+app = typer.Typer(name="history", help="Readings, alarms and lab samples, out and in.", no_args_is_help=True)
+
+
+class What(StrEnum):
+    readings = "readings"
+    alarms = "alarms"
+    lab = "lab"
+
+
+@app.command()
+def export(
+    plant: PlantFile,
+    what: Annotated[What, typer.Argument()] = What.readings,
+    line: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Default: the first line's readings, or every line's events."),
+    ] = None,
+    start: From = None,
+    end: To = None,
+) -> None:
+    """Print readings with their predictions, alarm events or lab samples as CSV, with product and lot."""
+    from hygra.config import load_plant
+    from hygra.historian import export, open_history
+    from hygra.tables.text import write_csv
+
+    config = load_plant(plant)
+    zone = config.server.timezone
+    span = period(start, end, zone)
+    with open_history(config) as history:
+        if what is What.readings:
+            rows = export.readings(history, config.line(line), *span, zone)
+        else:
+            name = line if line in (None, PLANT) else config.line(line).name
+            rows = (export.alarms if what is What.alarms else export.lab)(history, name, *span, zone)
+        write_csv(sys.stdout, next(rows), rows)
+
+
+@app.command("import")
+def import_(
+    plant: PlantFile,
+    readings: Annotated[Path, typer.Argument(help="A table with `time` and a column for each input.")],
+    line: LineName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load past readings. One whose time is on record already is skipped."""
+    from hygra.actions.history import import_history
+    from hygra.config import load_plant
+
+    result = import_history(load_plant(plant), readings, line)
+    show(result, "{added:,} readings added, {skipped:,} on record already".format(**result), as_json=as_json)

@@ -45,9 +45,9 @@ def summarise(chunks: Iterable[Rows], start: Time, end: Time, step: Time) -> Buc
     if not 0 <= size <= MAX_BUCKETS:
         raise HygraError(f"choose a positive interval that cuts the range into at most {MAX_BUCKETS:,} parts")
     whole = {"count", "min_time", "max_time", "uncertain", "bad"}
-    figures = (
+    figures: list[Any] = [
         np.zeros(size, np.int64) if name in whole else np.full(size, np.nan) for name in Buckets._fields[1:]
-    )
+    ]
     out = Buckets(start + step * np.arange(size), *figures)
     for rows in chunks:
         if layout_of(rows) > ESTIMATE:

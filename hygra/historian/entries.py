@@ -48,7 +48,7 @@ class Pruning(NamedTuple):
 
 class Run(NamedTuple):
     time: Time
-    event: Literal["started", "stopped", "crashed"]
+    event: Literal["started", "stopped", "crashed", "restored"]
 
 
 class Loss(NamedTuple):
@@ -128,10 +128,9 @@ def storable(text: str) -> str:
 
 def decode(kind: type[T], line: str, name: str, time: Time, body: str) -> T:
     _, line_field, name_field = KINDS[kind]
+    fields = {"time": time, line_field: line, name_field: name} if line_field else {"time": time}
     try:
-        return kind(
-            **json.loads(body), time=time, **({line_field: line, name_field: name} if line_field else {})
-        )
+        return kind(**fields, **json.loads(body))
     except (ValueError, TypeError) as error:
         raise sqlite3.DatabaseError(f"an entry cannot be read: {error}") from error
 

@@ -82,11 +82,10 @@ class LayeredReader(Reader):
         local: list[Any] = super().entries(kind, query)
         if kind is ModelEntry or query.start >= self._begun or not self._inherits():
             return local
-        found = self._earlier(lambda influx: influx.entries(kind, query)) + local
-        if query.order == "reverse":
-            found = sorted(local + found[: len(found) - len(local)], key=lambda entry: -entry.time)
-        elif query.order == "time":
-            found.sort(key=lambda entry: entry.time)
+        earlier: list[Any] = self._earlier(lambda influx: influx.entries(kind, query))
+        found = local + earlier if query.order == "reverse" else earlier + local
+        if query.order != "entry":
+            found.sort(key=lambda entry: entry.time, reverse=query.order == "reverse")
         return found[: query.limit]
 
     def changes_before(self, line: str, time: Time, names: Iterable[str] | None) -> list[Change]:

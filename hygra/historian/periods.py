@@ -8,7 +8,11 @@ from typing import NamedTuple
 from hygra.historian.entries import Run
 from hygra.records import FOREVER, Change, Time
 
-_CAUSES = {"stopped": "The server was stopped", "crashed": "The server crashed or lost power"}
+_CAUSES = {
+    "stopped": "The server was stopped",
+    "crashed": "The server crashed or lost power",
+    "restored": "The record was restored from a backup that ends here",
+}
 
 
 class Lot(NamedTuple):

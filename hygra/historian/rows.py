@@ -60,13 +60,15 @@ def unpack(data: bytes | bytearray, kind: np.dtype[Any]) -> Rows:
 
 def take(rows: Rows, index: NDArray[Any]) -> Rows:
     """`rows[index]`, several times faster: numpy would copy field by field."""
-    return rows.view(f"V{rows.itemsize}")[index].view(rows.dtype)
+    opaque: Rows = rows.view(f"V{rows.itemsize}")[index]
+    return opaque.view(rows.dtype)
 
 
 def unmix(mixed: Rows, index: NDArray[Any], layout: int) -> Rows:
     """Those rows of MIXED_ROW in their own layout, which is the front of each."""
     kind = row_type(layout)
-    return np.ndarray(len(mixed), f"V{kind.itemsize}", mixed, strides=mixed.itemsize)[index].view(kind)
+    fronts: Rows = np.ndarray(len(mixed), f"V{kind.itemsize}", mixed, strides=mixed.itemsize)[index]
+    return fronts.view(kind)
 
 
 def by_signal(blocks: Sequence[Block], signals: dict[int, Signal]) -> Iterator[tuple[int, Rows]]:

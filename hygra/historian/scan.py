@@ -46,7 +46,7 @@ def scan(
     loaded = loaded_bytes = 0
     for block, number, first, last in blocks:
         if loaded_bytes >= CHUNK_BYTES or (wanted and loaded >= wanted):
-            yield _release(held, *((last + 1, end) if reverse else (start, first)), layout)
+            yield _release(held, last + 1, end, layout) if reverse else _release(held, start, first, layout)
             loaded = loaded_bytes = 0
         (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
         rows = unpack(data, row_type(signals[number].layout))

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import socket
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path

@@ -84,7 +84,7 @@ class InfluxCopy:
             log.info("InfluxDB takes the copy again")
         self.link, self._failing_since = "up", None
         self.fault = (
-            f"InfluxDB refused some lines. They are in {self._refused}; remove that file once they are dealt with"
+            f"InfluxDB refused the lines in {self._refused}; remove that file once they are dealt with"
             if self._refused.exists()
             else ""
         )

@@ -1,0 +1,135 @@
+"""Export, import, the trail, backup and restore, as a user runs them."""
+
+import csv
+import json
+import stat
+import tracemalloc
+import zipfile
+from datetime import UTC
+
+import pytest
+
+from hygra.config import load_plant
+from hygra.errors import HygraError
+from hygra.historian import export
+from hygra.historian.backup import back_up, restore
+from hygra.historian.reader import Reader
+from hygra.historian.record import FolderInUse, Record
+from hygra.records import FOREVER, Reading
+from tests.historian.support import AWKWARD, at, everything, plant_file, put, stretch
+from tests.support import hygra
+
+
+@pytest.fixture
+def plant(tmp_path, record):
+    put(record, everything())
+    put(record, stretch(0, 30))
+    return plant_file(tmp_path)
+
+
+def table(*args):
+    return list(csv.DictReader(hygra(*args).stdout.splitlines(keepends=True)))
+
+
+def test_readings_come_out_exactly_with_product_and_lot(plant, record):
+    put(record, late=[Reading("L1", "Moisture", at(20), 9.0)])
+    rows = table("history", "export", plant, "--to", "2023-11-14 19:13:41")
+    assert len(rows) == 2 + 21 + 1
+    assert (rows[0]["Moisture"], rows[0]["Moisture.Status"]) == ("", "BadSensorFailure")
+    assert (rows[1]["Nir[2]"], rows[1]["Moisture.Status"]) == (repr(1 / 3), "")
+    wanted = {"time": "2023-11-14T19:13:40-03:00", "product": AWKWARD, "lot": "'=A2", "Aw.ModelVersion": "1"}
+    assert rows[-2].items() >= (wanted | {"Aw.Lower": repr(20 / 11), "Aw.InDomain": "true"}).items()
+    assert (rows[-1]["time"], rows[-1]["Moisture"], rows[-1]["Aw"]) == (wanted["time"], "9.0", "")
+
+
+def test_alarms_samples_and_the_trail_come_out(plant):
+    assert [(row["transition"], row["lot"]) for row in table("history", "export", plant, "alarms")] == [
+        ("raised", "A1"),
+        ("acknowledged", "A1"),
+    ]
+    assert [row["value"] for row in table("history", "export", plant, "lab", "--line", "l1")] == [
+        "0.91",
+        "0.61",
+    ]
+    (row,) = table("audit", "trail", plant, "--user", "ana")
+    assert (row["action"], json.loads(row["details"])) == ("acknowledge", {"comment": AWKWARD})
+
+
+def test_pages_of_events_lose_none_of_equal_time(record, reader, monkeypatch):
+    monkeypatch.setattr(export, "_PAGE", 4)
+    events = [everything().alarms[0]._replace(time=at(i // 5), event_id=str(i)) for i in range(23)]
+    put(record, alarms=events)
+    assert [row[-1] for row in export.alarms(reader, None, 0, FOREVER, UTC)][1:] == [
+        str(i) for i in range(23)
+    ]
+
+
+def test_an_export_starts_without_loading_the_range(plant, record, reader):
+    for start in range(100, 300_100, 50_000):
+        put(record, stretch(start, start + 50_000))
+    rows = export.readings(reader, load_plant(plant).line(), at(0), FOREVER, UTC)
+    tracemalloc.start()
+    assert len([next(rows) for _ in range(100)]) == 100
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    rows.close()
+    assert held < 300_000 * 65 / 2
+
+
+def test_importing_twice_adds_nothing(tmp_path):
+    plant, readings = plant_file(tmp_path), tmp_path / "old.csv"
+    readings.write_text(
+        "time,moisture,Nir[0],Nir[1],Nir[2],lot\n2024-05-01 08:00,9.5,1,2,3,A\n2024-05-01 08:01,9.7,1,2,3,B\n"
+    )
+    for result in ({"added": 4, "skipped": 0}, {"added": 0, "skipped": 4}):
+        assert json.loads(hygra("history", "import", plant, readings, "--json").stdout) == result
+    assert [(row["lot"], row["Moisture"]) for row in table("history", "export", plant)] == [
+        ("A", "9.5"),
+        ("B", "9.7"),
+    ]
+
+
+def test_a_backup_of_a_running_server_restores_whole(tmp_path):
+    plant, file, other = plant_file(tmp_path), tmp_path / "backup.zip", plant_file(tmp_path / "other")
+    with Record(tmp_path / "data", serving=True) as record:
+        put(record, everything())
+        (record.data_dir / "pki").mkdir()
+        (record.data_dir / "pki" / "key.pem").write_text("key")
+        hygra("backup", plant, file)
+        put(record, stretch(0, 1))
+    hygra("restore", other, file)
+    key = other.parent / "data" / "pki" / "key.pem"
+    assert key.read_text() == "key"
+    assert stat.S_IMODE(key.stat().st_mode) == stat.S_IMODE(file.stat().st_mode) == 0o600
+    with Record(other.parent / "data", serving=True), Reader(other.parent / "data") as reader:
+        assert reader.samples() == everything().samples
+        assert reader.audit()[-1].action == "restore"
+        assert ["from a backup" in gap.cause for gap in reader.gaps(0, FOREVER)] == [True]
+
+
+def test_backup_and_restore_overwrite_nothing(plant, record, tmp_path):
+    back_up(record.data_dir, file := tmp_path / "backup.zip")
+    for target in (file, plant, record.data_dir / "inside.zip", tmp_path / "no" / "folder.zip"):
+        with pytest.raises(HygraError, match=target.name):
+            back_up(record.data_dir, target)
+    with pytest.raises(FolderInUse):
+        restore(record.data_dir, file, "ana")
+    record.close()
+    with pytest.raises(HygraError, match="not empty"):
+        restore(record.data_dir, file, "ana")
+
+
+def test_a_damaged_or_newer_backup_is_refused_and_leaves_nothing(plant, record, tmp_path):
+    back_up(record.data_dir, file := tmp_path / "backup.zip")
+    data = file.read_bytes()
+    zipfile.ZipFile(file, "w").close()
+    for content, said in (
+        (file.read_bytes(), "not a Hygra backup"),
+        (data[:-100], "damaged"),
+        (data[:500] + b"x" * 50 + data[550:], "damaged"),
+        (data[:-1] + b"2", "newer format"),
+    ):
+        file.write_bytes(content)
+        with pytest.raises(HygraError, match=said):
+            restore(tmp_path / "new", file, "ana")
+        assert {path.name for path in (tmp_path / "new").iterdir()} <= {"record.lock"}

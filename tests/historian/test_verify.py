@@ -1,0 +1,99 @@
+"""Each way of altering the record is found, by the function and by the command."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from unittest import mock
+
+import pytest
+
+from hygra.historian import volumes, writer
+from hygra.historian.database import FILE_NAME
+from hygra.historian.reader import Reader
+from hygra.historian.record import Record
+from hygra.historian.verify import verify
+from tests.historian.support import everything, plant_file, put, stretch
+from tests.support import hygra
+
+KINDS = ["audit", "alarm", "sample", "score", "change", "model", "seal", "signal", "pruning", "run"]
+FLIPPED = "CAST(substr(data, 1, 14) || 'x' || substr(data, 16) AS BLOB)"
+ALTERATIONS = [
+    *((f"UPDATE entries SET time = time + 1 WHERE kind = '{kind}'", "edited") for kind in KINDS),
+    *((f"DELETE FROM entries WHERE kind = '{kind}'", "removed") for kind in KINDS),
+    ("UPDATE entries SET body = replace(body, '0.91', '0.61')", "sample L1 Aw.*edited"),
+    ("UPDATE entries SET line = 'L1A', name = 'w' WHERE kind = 'sample'", "edited"),
+    ("DELETE FROM entries WHERE id = (SELECT max(id) FROM entries)", "removed"),
+    (
+        "INSERT INTO entries SELECT NULL, kind, line, name, time, body, hash FROM entries WHERE id = 9",
+        "inserted",
+    ),
+    (
+        "INSERT INTO entries SELECT -1, kind, line, name, time, body, hash FROM entries WHERE id = 9",
+        "inserted",
+    ),
+    (f"UPDATE blocks SET data = {FLIPPED} WHERE id = (SELECT max(id) FROM blocks)", "volume 3.*edited"),
+    ("UPDATE blocks SET signal = signal + 1", "edited"),
+    ("UPDATE blocks SET last = first", "edited"),
+    ("DELETE FROM blocks WHERE id = (SELECT min(id) FROM blocks)", "volume 2.*removed"),
+    ("INSERT INTO blocks SELECT NULL, signal, first, last, data FROM blocks LIMIT 1", "inserted"),
+    ("INSERT INTO blocks SELECT 1, signal, first, last, data FROM blocks LIMIT 1", "inserted"),
+    (f"UPDATE journal SET data = {FLIPPED}", "edited"),
+    ("UPDATE journal SET data = x'01'", "edited"),
+    ("DELETE FROM journal WHERE id = (SELECT max(id) FROM journal)", "removed"),
+    ("INSERT INTO journal SELECT NULL, signal, first, last, data FROM journal LIMIT 1", "inserted"),
+    (f"UPDATE files SET data = {FLIPPED}", "model file.*edited"),
+    ("DELETE FROM files", "model file.*removed"),
+]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """Three volumes, of which retention has deleted the first, and a journal."""
+    folder = tmp_path_factory.mktemp("original")
+    with mock.patch.object(writer, "VOLUME_COMMITS", 3), Record(folder, serving=True) as record:
+        put(record, everything())
+        for start in range(0, 100, 10):
+            put(record, stretch(start, start + 10))
+        with Reader(folder) as reader, reader.snapshot() as db:
+            record.prune(volumes.seals(db, 1, 2)[0])
+        put(record)
+    return folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "data")
+
+
+def alter(folder, statement):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as db, db:
+        assert db.execute(statement).rowcount
+
+
+@pytest.mark.usefixtures("small_volumes")
+@pytest.mark.parametrize(("statement", "said"), ALTERATIONS)
+def test_an_alteration_is_found_and_recording_on_does_not_hide_it(folder, statement, said):
+    assert verify(folder).faults == []
+    alter(folder, statement)
+    assert re.search(said, "\n".join(verify(folder).faults))
+    with Record(folder, serving=True) as record:
+        for start in range(100, 150, 10):
+            put(record, stretch(start, start + 10))
+    assert verify(folder).faults
+
+
+def test_a_noted_head_shows_up_a_record_put_back_in_time(folder, original):
+    old = verify(folder).head
+    with Record(folder) as record:
+        put(record, everything())
+    assert verify(folder, known_hash=old).faults == []
+    assert "cut back" in verify(original, known_hash=verify(folder).head).faults[0]
+
+
+def test_the_command_exits_by_the_verdict(folder):
+    plant = plant_file(folder.parent)
+    assert json.loads(hygra("audit", "verify", plant, "--json").stdout)["intact"]
+    alter(folder, "UPDATE entries SET body = replace(body, 'ana', 'bob') WHERE kind = 'audit'")
+    assert "audit L1.Aw.Spec acknowledge" in hygra("audit", "verify", plant, ok=False).stdout
