@@ -5,6 +5,7 @@ is held back by its own link. What cannot be taken is refused to the client, and
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,8 +128,10 @@ class Handler:
         return target
 
     def _is_input(self, address: bytes) -> bool:
-        node = self._space.node(Reader(address).decode(Address).NodeId)
-        return bool(node and node.binding and node.binding.kind == "input")
+        with suppress(Fault):
+            node = self._space.node(Reader(address).decode(Address).NodeId)
+            return bool(node and node.binding and node.binding.kind == "input")
+        return False
 
 
 def _checked(value: Any, quality: int, time: int, points: int) -> Any:

@@ -44,7 +44,7 @@ class Channel(SecureConnection):
     @property
     def certificate(self) -> bytes | None:
         """The client's, proven by the handshake. None on an unencrypted channel."""
-        return self.security_policy.peer_certificate
+        return self.security_policy.peer_certificate or None
 
     def get_new_channel_id(self) -> int:
         return next(self._ids)

@@ -89,6 +89,7 @@ class Connection(asyncio.Protocol):
         self.peer = ""
         self.closed = False
         self.stalled = False
+        self.logged_in = False
         self.wanted_at = time.monotonic()
         """When it last carried an activated session, or else when it was made."""
         self.tasks: set[asyncio.Task[None]] = set()
@@ -101,8 +102,8 @@ class Connection(asyncio.Protocol):
         self.peer = (transport.get_extra_info("peername") or ("",))[0]
         self._connections.add(self)
         if len(self._connections) > limits.CONNECTIONS:
-            idlest = min(self._connections, key=lambda connection: connection.wanted_at)
-            idlest.reject(Fault(Code.BadTcpServerTooBusy, f"{limits.CONNECTIONS} connections are open"))
+            spare = min(self._connections, key=lambda other: (other.logged_in, other.wanted_at))
+            spare.reject(Fault(Code.BadTcpServerTooBusy, f"{limits.CONNECTIONS} connections are open"))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.close()

@@ -89,7 +89,10 @@ class Sessions:
         if not any(endpoint.SecurityPolicyUri == policy.URI for endpoint in self._iserver.endpoints):
             cause = 'it is not encrypted; choose SignAndEncrypt, or set security = "none" under [server]'
             raise Fault(Code.BadSecurityPolicyRejected, cause)
-        client = {"address": request.connection.peer, "application": application[:200]}
+        client = {
+            "address": request.connection.peer,
+            "application": application[:200].encode(errors="replace").decode(),
+        }
         signature = ua.SignatureData()
         if channel.certificate:
             _check_identity(params, channel.certificate)
@@ -97,6 +100,9 @@ class Sessions:
             signed = policy.asymmetric_cryptography.signature(params.ClientCertificate + params.ClientNonce)
             signature = ua.SignatureData(policy.AsymmetricSignatureURI, signed)
         self._make_room()
+        channel.response_bytes = min(
+            channel.response_bytes, params.MaxResponseMessageSize or limits.RESPONSE_BYTES
+        )
         timeout_ms = limits.clamp(params.RequestedSessionTimeout or 60_000, limits.SESSION_TIMEOUT_MS)
         session = Session(request.connection, timeout_ms / 1000, client)
         self.by_token[nodeid_to_binary(session.token)] = session
@@ -137,7 +143,7 @@ class Sessions:
         session.nonce = secrets.token_bytes(_NONCE_BYTES)
         for subscription in session.subscriptions.values():
             subscription.owner = session.owner
-        connection.channel.request_bytes = limits.REQUEST_BYTES
+        connection.logged_in, connection.channel.request_bytes = True, limits.REQUEST_BYTES
         return struct_to_binary(ua.ActivateSessionResult(session.nonce))
 
     def _to_activate(self, request: Request) -> Session:

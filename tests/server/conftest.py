@@ -1,0 +1,23 @@
+import pytest
+import pytest_asyncio
+
+from tests.server.served import OPEN, serving
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def served(request, tmp_path_factory):
+    """A module may give its own keys for [server] as SETTINGS."""
+    async with serving(tmp_path_factory.mktemp("plant"), getattr(request.module, "SETTINGS", OPEN)) as plant:
+        yield plant
+
+
+@pytest.fixture
+def line(served):
+    return served.new_line()
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def client(served):
+    client = await served.connect()
+    yield client
+    client.close()

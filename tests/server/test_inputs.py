@@ -1,0 +1,208 @@
+"""Writes, methods and the address space."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from asyncua import ua
+
+from hygra.nodeset.node import standard
+from hygra.records import Reading, to_time
+from hygra.server.stack import limits
+from tests.plants import true_aw
+from tests.server.wire_client import plant_id, write_value
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+SETTINGS = 'security = "none"\nanonymous = "engineer"'
+Attribute = ua.AttributeIds
+
+
+@pytest.fixture
+def outcomes(served):
+    seen = []
+    served.engine.listeners.append(seen.append)
+    yield seen
+    served.engine.listeners.remove(seen.append)
+
+
+async def test_a_request_is_one_batch_in_order_with_its_repeats(client, line, outcomes):
+    start = datetime.now(UTC) - timedelta(seconds=10)
+    sent = [(start + timedelta(seconds=i), value) for i, value in enumerate([7.0, 7.0, 8.0, 7.0])]
+    await client.write(
+        *(write_value(f"{line}.Moisture", value, SourceTimestamp=time) for time, value in sent)
+    )
+    [batch] = [out for out in outcomes if out.readings]
+    assert [(r.time, r.value) for r in batch.readings] == [(to_time(time), value) for time, value in sent]
+    assert [estimate.time for estimate in batch.estimates] == [to_time(time) for time, _ in sent]
+
+
+async def test_an_adapters_reading_reaches_subscribers(served, client, line):
+    await client.monitor(await client.subscribe(), f"{line}.Aw")
+    await client.notifications()
+    served.server.handler.put([Reading(line, "Moisture", served.engine.clock(), 7.0)])
+    [(_, aw)] = await client.notifications()
+    assert aw.Value.Value == pytest.approx(true_aw(7), abs=0.02)
+
+
+async def test_a_spectrum_is_written_whole_and_read_in_part(client, line):
+    spectrum = np.linspace(0, 1, 700).tolist()
+    node = f"{line}.Spectrum"
+    writes = [write_value(node, value, ua.VariantType.Double) for value in (spectrum, spectrum[1:], 1.0)]
+    assert await client.write(*writes) == ["Good", "BadTypeMismatch", "BadTypeMismatch"]
+    assert await client.value(node) == spectrum
+    assert (await client.read(node, index_range="2:4")).Value.Value == spectrum[2:5]
+    assert (await client.read(node, index_range="700")).StatusCode.name == "BadIndexRangeNoData"
+
+
+async def test_refused_readings_are_counted_and_the_rest_are_taken(client, line):
+    node, before = f"{line}.Moisture", await client.value("Plant.RefusedReadings")
+    results = await client.write(
+        write_value(node, "7"),
+        write_value(node, None),
+        write_value(node, 7.0, SourceTimestamp=datetime(1900, 1, 1, tzinfo=UTC)),
+        write_value(f"{line}.Aw", 0.5),
+        write_value(f"{line}.Nothing", 0.5),
+        write_value(node, 7.5),
+    )
+    refusals = [
+        "BadTypeMismatch",
+        "BadTypeMismatch",
+        "BadInvalidTimestamp",
+        "BadNotWritable",
+        "BadNodeIdUnknown",
+    ]
+    assert results == [*refusals, "Good"]
+    assert await client.value("Plant.RefusedReadings") == before + 3
+    assert await client.value(node) == 7.5
+
+
+async def test_a_bad_reading_needs_no_value(client, line):
+    failure = ua.StatusCode(ua.StatusCodes.BadSensorFailure)
+    assert await client.write(write_value(f"{line}.Moisture", None, StatusCode=failure)) == ["Good"]
+    assert (await client.read(f"{line}.Moisture")).StatusCode == failure
+    assert (await client.read(f"{line}.Aw")).StatusCode.is_bad()
+
+
+async def test_who_feeds_an_input_is_recorded_once_a_session(served, client, line):
+    for value in (7.0, 7.1, 7.2):
+        await client.write(write_value(f"{line}.Moisture", value))
+    [entry] = await served.audit(action="feed-input", subject=f"{line}.Moisture")
+    assert (entry.user, entry.details["address"]) == ("anonymous", "127.0.0.1")
+
+
+async def test_readings_do_not_overtake_a_change_of_lot(served, client, line, outcomes):
+    moisture = f"{line}.Moisture"
+    first = [write_value(moisture, 7.0), write_value(f"{line}.Lot", "L7"), write_value(moisture, 7.1)]
+    client.post("Write", ua.WriteParameters(first))
+    assert await client.write(write_value(moisture, 7.2)) == ["Good"] * 3
+    await client.receive(ua.WriteResponse)
+    seen = [x.value for out in outcomes for x in out.readings + [c for c in out.changes if c.name == "Lot"]]
+    assert seen == [7.0, "L7", 7.1, 7.2]
+    [entry] = await served.audit(action="set-context", subject=line)
+    assert entry.details["lot"] == "L7"
+
+
+async def test_context_must_be_good_and_of_its_type(client, line):
+    bad = ua.StatusCode(ua.StatusCodes.BadSensorFailure)
+    assert await client.write(
+        write_value(f"{line}.Running", 1.0),
+        write_value(f"{line}.Lot", "L1", StatusCode=bad),
+        write_value(f"{line}.Lot", "x" * 201),
+        write_value(f"{line}.Lot", "\udcff"),
+        write_value(f"{line}.Running", False),
+    ) == ["BadTypeMismatch", "BadWriteNotSupported", "BadOutOfRange", "BadOutOfRange", "Good"]
+    assert await client.value(f"{line}.Running") is False
+
+
+async def test_a_lab_sample_is_entered_by_method(served, client, line):
+    taken = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=5)
+    result = await client.call(line, f"{line}.Aw.SubmitLabSample", taken, 0.48, "S-1")
+    assert result.StatusCode.is_good()
+    [sample] = served.engine.history.samples(line)
+    assert (sample.time, sample.value, sample.sample_id, sample.user) == (
+        to_time(taken),
+        0.48,
+        "S-1",
+        "anonymous",
+    )
+
+
+async def test_wrong_calls_say_what_is_wrong(client, line):
+    method, now = f"{line}.Aw.SubmitLabSample", datetime.now(UTC)
+    mismatch = await client.call(line, method, now, "0.48", "S-1")
+    assert [code.name for code in mismatch.InputArgumentResults] == ["Good", "BadTypeMismatch", "Good"]
+    for call, code in (
+        ((line, method, now), "BadArgumentsMissing"),
+        ((line, method, now, 0.5, "", ""), "BadTooManyArguments"),
+        ((line, method, now, float("nan"), ""), "BadInvalidArgument"),
+        (("Plant", method, now, 0.5, ""), "BadMethodInvalid"),
+        (("Nowhere", method, now, 0.5, ""), "BadNodeIdUnknown"),
+    ):
+        assert (await client.call(*call)).StatusCode.name == code
+
+
+async def test_every_method_of_a_line_reaches_its_action(served, client, line):
+    plant = served.server.stack.space.plant
+    given = {"String": "x", "Boolean": True, "DateTime": datetime.now(UTC), "Double": 0.5, "UInt32": 0}
+    results = {}
+    for method in plant.children(plant.node(line)):
+        if method.method_declaration:
+            kinds = [ua.VariantType(argument.DataType.Identifier) for argument in method.arguments]
+            result = await client.call(line, method.node_id, *(ua.Variant(given[k.name], k) for k in kinds))
+            results[method.suffix] = result.StatusCode.name
+    done = {name for name, code in results.items() if code == "Good"}
+    assert done >= {"SetContext", "Aw.SubmitLabSample", "Aw.ResetBias", "Aw.RelearnLimits", "Aw.Retrain"}
+    assert set(results.values()) <= {"Good", "BadNotFound", "BadInvalidState", "BadInvalidArgument"}, results
+
+
+async def test_every_node_that_browsing_finds_can_be_read(client, line):
+    found, unread = {plant_id(line), plant_id("Plant")}, []
+    pending = list(found)
+    await client.write(write_value(f"{line}.Moisture", 7.0))
+    while pending:
+        wanted = [
+            ua.BrowseDescription(node, ReferenceTypeId=standard("Aggregates"), IncludeSubtypes=True)
+            for node in pending
+        ]
+        pages = (await client.ask("Browse", ua.BrowseParameters(NodesToBrowse=wanted))).Results
+        members = {ua.NodeId(r.NodeId.Identifier, 3): r for page in pages for r in page.References}
+        pending = [node for node in members if node not in found]
+        found.update(pending)
+        unread += [node for node in pending if members[node].NodeClass == ua.NodeClass.Variable]
+    attributes = (Attribute.Value, Attribute.DataType, Attribute.ArrayDimensions, Attribute.UserAccessLevel)
+    wanted = [ua.ReadValueId(node, attribute) for node in unread for attribute in attributes]
+    values = (await client.ask("Read", ua.ReadParameters(NodesToRead=wanted))).Results
+    assert len(unread) > 300
+    assert {value.StatusCode.name for value in values} <= {"Good", "BadNoData", "BadWaitingForInitialData"}
+
+
+async def test_the_server_states_its_limits_and_lists_nothing_that_it_lacks(client):
+    assert await client.value(standard("Server_ServerCapabilities_MaxSessions")) == limits.SESSIONS
+    assert (await client.value(standard("Server_NamespaceArray")))[2:] == [
+        "urn:hygra:types",
+        "urn:hygra:plant",
+    ]
+    for name in (
+        "Server",
+        "Server_ServerCapabilities",
+        "Server_ServerCapabilities_OperationLimits",
+        "Server_ServerStatus",
+    ):
+        wanted = ua.BrowseDescription(standard(name), NodeClassMask=ua.NodeClass.Variable)
+        [page] = (await client.ask("Browse", ua.BrowseParameters(NodesToBrowse=[wanted]))).Results
+        assert page.References
+        for member in page.References:
+            assert await client.value(ua.NodeId(member.NodeId.Identifier)) is not None, member.BrowseName
+
+
+async def test_the_heartbeat_and_the_clock_move(client):
+    subscription = await client.subscribe()
+    await client.monitor(subscription, "Plant.Heartbeat", handle=1)
+    await client.monitor(subscription, standard("Server_ServerStatus_CurrentTime"), handle=2)
+    seen = {1: [], 2: []}
+    while min(map(len, seen.values())) < 2:
+        for handle, value in await client.notifications():
+            seen[handle].append(value.Value.Value)
+    assert seen[1][1] == seen[1][0] + 1
+    assert seen[2][1] > seen[2][0]

@@ -1,0 +1,191 @@
+"""What the acceptance checks leave out: limits, lifetimes, triggering, overflow and stalled clients."""
+
+import asyncio
+import socket
+
+import numpy as np
+import pytest
+from asyncua import ua
+
+from hygra.nodeset.node import standard
+from hygra.records import Reading
+from hygra.server.stack import limits
+from tests.server.wire_client import write_value
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+Mode = ua.MonitoringMode
+
+
+def feed(served, line, *values, signal="Moisture"):
+    for value in values:
+        served.server.handler.put([Reading(line, signal, served.engine.clock(), value)])
+
+
+def values_of(notifications):
+    return [value.Value.Value for _, value in notifications]
+
+
+async def test_an_idle_subscription_reports_at_once_but_never_twice_in_an_interval(served, client, line):
+    await client.monitor(await client.subscribe(interval_ms=600_000, keep_alive=1), f"{line}.Moisture")
+    assert len(await client.notifications()) == 1
+    client.post("Publish", ua.PublishParameters())
+    feed(served, line, 7.0)
+    assert await client.value(f"{line}.Moisture") == 7.0  # the next response is this one, and no message
+
+
+async def test_a_long_backlog_comes_in_numbered_messages_with_nothing_lost(served, client, line):
+    feed(served, line, 6.0)
+    await client.monitor(await client.subscribe(most=4), f"{line}.Moisture")
+    feed(served, line, *(6.0 + i / 8 for i in range(1, 10)))
+    results = [await client.publish() for _ in range(3)]
+    assert [result.MoreNotifications for result in results] == [True, True, False]
+    assert results[-1].AvailableSequenceNumbers == [1, 2, 3]
+    seen = [
+        i.Value.Value.Value for r in results for i in r.NotificationMessage.NotificationData[0].MonitoredItems
+    ]
+    assert seen == [6.0 + i / 8 for i in range(10)]
+
+
+async def test_a_keep_alive_names_the_next_message(client):
+    await client.subscribe(keep_alive=2)
+    messages = [(await client.publish()).NotificationMessage for _ in range(2)]
+    assert [(message.SequenceNumber, message.NotificationData) for message in messages] == [(1, [])] * 2
+
+
+async def test_a_subscription_that_nobody_publishes_times_out_and_says_so(served, client, line):
+    number = await client.subscribe(lifetime=30, keep_alive=10)
+    await client.monitor(number, f"{line}.Moisture")
+    while number in served.server.stack.publishing.subscriptions:
+        await asyncio.sleep(0.02)
+    [change] = (await client.publish()).NotificationMessage.NotificationData
+    assert change.Status.name == "BadTimeout"
+    with pytest.raises(ua.uaerrors.BadNoSubscription):
+        await client.publish()
+
+
+async def test_a_sampled_item_reports_when_triggered_and_a_disabled_one_never(served, client, line):
+    number = await client.subscribe()
+    feed(served, line, 6.0)
+    trigger = await client.monitor(number, f"{line}.Moisture", handle=1)
+    linked = await client.monitor(number, f"{line}.Aw", mode=Mode.Sampling, handle=2, QueueSize=1)
+    await client.monitor(number, f"{line}.Aw.Upper", mode=Mode.Disabled, handle=3)
+    assert [handle for handle, _ in await client.notifications()] == [1]
+    link = ua.SetTriggeringParameters(number, trigger.MonitoredItemId, [linked.MonitoredItemId, 99])
+    added = (await client.ask("SetTriggering", link)).Parameters.AddResults
+    assert [code.name for code in added] == ["Good", "BadMonitoredItemIdInvalid"]
+    feed(served, line, 7.0)
+    assert sorted(handle for handle, _ in await client.notifications()) == [1, 2]
+
+
+async def test_an_item_can_be_modified_listed_resent_and_deleted(served, client, line):
+    number = await client.subscribe()
+    feed(served, line, 6.0)
+    item = (await client.monitor(number, f"{line}.Moisture")).MonitoredItemId
+    feed(served, line, 7.0, 8.0)
+    smaller = ua.MonitoredItemModifyRequest(item, ua.MonitoringParameters(5, QueueSize=2, DiscardOldest=True))
+    await client.ask(
+        "ModifyMonitoredItems", ua.ModifyMonitoredItemsParameters(number, ItemsToModify=[smaller])
+    )
+    seen = [
+        (handle, value.Value.Value, value.StatusCode.value) for handle, value in await client.notifications()
+    ]
+    assert seen == [(5, 7.0, 0x480), (5, 8.0, 0)]
+
+    async def call(name):
+        return await client.call(
+            standard("Server"), standard(name), ua.Variant(number, ua.VariantType.UInt32)
+        )
+
+    assert [out.Value for out in (await call("Server_GetMonitoredItems")).OutputArguments] == [[item], [5]]
+    await call("Server_ResendData")
+    assert values_of(await client.notifications()) == [8.0]
+    await client.ask("DeleteMonitoredItems", ua.DeleteMonitoredItemsParameters(number, [item]))
+    assert [out.Value for out in (await call("Server_GetMonitoredItems")).OutputArguments] == [[], []]
+
+
+async def test_filters_that_cannot_work_are_refused(client, line):
+    number = await client.subscribe()
+    for name, kind, deadband, code in (
+        ("Lot", ua.DeadbandType.Absolute, 1, "BadFilterNotAllowed"),
+        ("Aw.Bias", ua.DeadbandType.Percent, 1, "BadDeadbandFilterInvalid"),
+        ("Aw", ua.DeadbandType.Percent, 101, "BadDeadbandFilterInvalid"),
+        ("Aw", ua.DeadbandType.Absolute, float("nan"), "BadDeadbandFilterInvalid"),
+        ("Aw.Upper", ua.DeadbandType.Percent, 1, "Good"),
+    ):
+        asked = ua.DataChangeFilter(ua.DataChangeTrigger.StatusValue, kind, deadband)
+        assert (await client.monitor(number, f"{line}.{name}", Filter=asked)).StatusCode.name == code
+    refused = await client.monitor(number, f"{line}.Aw", Filter=ua.AggregateFilter())
+    assert refused.StatusCode.name == "BadMonitoredItemFilterUnsupported"
+
+
+async def test_a_spectrum_passes_a_deadband_when_any_point_does(served, client, line):
+    flat = np.linspace(0, 1, 700)
+    feed(served, line, flat, signal="Spectrum")
+    deadband = ua.DataChangeFilter(ua.DataChangeTrigger.StatusValue, ua.DeadbandType.Absolute, 0.5)
+    await client.monitor(await client.subscribe(), f"{line}.Spectrum", Filter=deadband)
+    feed(served, line, flat + 0.4, flat + (np.arange(700) == 9), signal="Spectrum")
+    assert [value[9] for value in values_of(await client.notifications())] == [flat[9], flat[9] + 1]
+
+
+async def test_lost_events_leave_one_overflow_event(served, client, line, monkeypatch):
+    monkeypatch.setattr(limits, "EVENT_QUEUE", 3)
+    kind = ua.SimpleAttributeOperand(
+        standard("BaseEventType"), [ua.QualifiedName("EventType")], ua.AttributeIds.Value
+    )
+    await client.monitor(await client.subscribe(), line, Filter=ua.EventFilter([kind]))
+    feed(served, line, *[11.5, 6.0] * 4)
+    [events] = (await client.publish()).NotificationMessage.NotificationData
+    overflows = [
+        event.EventFields[0].Value == standard("EventQueueOverflowEventType") for event in events.Events
+    ]
+    assert overflows == [True, False, False]
+
+
+async def test_a_stalled_client_costs_bounded_memory_and_delays_nobody(served, client, line, monkeypatch):
+    monkeypatch.setattr(limits, "BACKLOG_BYTES", 3_000_000)
+    stack, stalled = served.server.stack, await served.connect()
+    number = await stalled.subscribe()
+    for _ in range(10):
+        await stalled.monitor(number, f"{line}.Spectrum", QueueSize=10_000)
+    stalled.writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+    stalled.writer.transport.pause_reading()
+    for _ in range(200):
+        stalled.post("Publish", ua.PublishParameters())
+    await client.monitor(await client.subscribe(), f"{line}.Moisture")
+    await client.notifications()
+    rng = np.random.default_rng(0)
+    for step in range(20):
+        feed(served, line, *rng.random((40, 700)), signal="Spectrum")
+        await client.write(write_value(f"{line}.Moisture", 6 + step / 10))
+        assert values_of(await client.notifications()) == [6 + step / 10]
+    stack.sweep()
+    subscription = stack.publishing.subscriptions[number]
+    assert subscription.backlog_bytes() <= limits.BACKLOG_BYTES
+    assert subscription.outbox.requests[0].request.connection.stalled
+
+    stalled.writer.transport.resume_reading()
+    overflowed = False
+    while not overflowed:
+        data = (await stalled.receive(ua.PublishResponse)).Parameters.NotificationMessage.NotificationData
+        overflowed = any(item.Value.StatusCode.value & 0x480 for item in data[0].MonitoredItems)
+    stalled.close()
+
+
+async def test_items_and_subscriptions_stop_at_their_limits(client, line, monkeypatch):
+    monkeypatch.setattr(limits, "ITEMS_PER_SESSION", 1)
+    monkeypatch.setattr(limits, "SUBSCRIPTIONS_PER_SESSION", 1)
+    number = await client.subscribe()
+    codes = [(await client.monitor(number, f"{line}.Aw")).StatusCode.name for _ in range(2)]
+    assert codes == ["Good", "BadTooManyMonitoredItems"]
+    with pytest.raises(ua.uaerrors.BadTooManySubscriptions):
+        await client.subscribe()
+
+
+async def test_closing_a_session_leaves_nothing_behind(served, client, line):
+    stack = served.server.stack
+    before = stack.publishing.weight, len(stack.publishing.subscriptions)
+    await client.monitor(await client.subscribe(), f"{line}.Aw")
+    await client.ask("CloseSession", b"\1")
+    assert (stack.publishing.weight, len(stack.publishing.subscriptions)) == before
+    assert (line, "Aw") not in stack.space.values._watched
