@@ -13,6 +13,7 @@ from hygra.records import CONTEXT, Basis
 MAX_LABEL = 200
 """The most characters in the name of a product or a lot."""
 
+_LINE_NODES = ("Purging", "UnknownProduct", "SetContext", "SignOffLot")
 _S = TypeVar("_S", bound=Section)
 
 
@@ -147,16 +148,26 @@ class SoftSensorConfig(Section):
         require_unique("input", self.inputs or [])
         for product in self.products:
             self.chart_for(product)
-            spec = self.spec_for(product)
-            if spec and spec.high is None and spec.low is None:
-                raise ValueError(f"spec needs high or low{f' for product {product!r}' if product else ''}")
+            if spec := self.spec_for(product):
+                self._check_spec(spec, f"the spec of {product!r}" if product else "spec")
         return self
+
+    def _check_spec(self, spec: SpecConfig, place: str) -> None:
+        if spec.high is None and spec.low is None:
+            raise ValueError(f"{place} needs high or low")
+        for limit in (spec.low, spec.high):
+            if limit is not None and self.limits and not self.limits[0] <= limit <= self.limits[1]:
+                span = f"{self.limits[0]:g} to {self.limits[1]:g}"
+                raise ValueError(f"{place} has the limit {limit:g}, outside {self.name}'s range of {span}")
+
+    @property
+    def is_water_activity(self) -> bool:
+        return self.name.casefold().replace("_", "").replace(" ", "") in ("aw", "wateractivity")
 
     @property
     def limits(self) -> tuple[float, float] | None:
-        """The values that are possible at all: `range`, or else 0 to 1 for a water activity."""
-        is_aw = self.name.casefold().replace("_", "").replace(" ", "") in ("aw", "wateractivity")
-        return self.range or ((0.0, 1.0) if is_aw else None)
+        """The span of its values: `range`, or else 0 to 1 for a water activity."""
+        return self.range or ((0.0, 1.0) if self.is_water_activity else None)
 
     @property
     def products(self) -> list[str]:
@@ -188,7 +199,7 @@ class LineConfig(Section):
     def _names_agree(self) -> Self:
         inputs = [signal.name for signal in self.inputs]
         sensors = [sensor.name for sensor in self.soft_sensors]
-        require_unique("signal", [*inputs, *sensors, *CONTEXT, "Purging", "UnknownProduct"])
+        require_unique("signal", [*inputs, *sensors, *CONTEXT, *_LINE_NODES])
         require_unique("product", self.products)
         for sensor in self.soft_sensors:
             _require_known(f"{sensor.name}'s input", sensor.inputs or [], inputs)

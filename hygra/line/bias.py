@@ -30,10 +30,14 @@ _PRIOR_RESULTS: Final = 4.0
 """The model's own interval counts as so many results."""
 _SUSPECT: Final = 4.5
 """Standard errors beyond which a result is more likely mistyped than true."""
+_CLIP: Final = 3.0
 
 
 class BiasFilter:
-    """`bias` and `sigma` are the mean and standard deviation that the next error is expected to have."""
+    """`bias` and `sigma` are the mean and standard deviation that the next error is expected to have.
+
+    An error's `vagueness` is how many times less sure than usual the model was, as outside its domain.
+    """
 
     def __init__(self, sigma: float) -> None:
         self._means = np.zeros_like(_START)
@@ -43,13 +47,17 @@ class BiasFilter:
         self._evidence = np.zeros_like(_START)
         self.bias = 0.0
         self.sigma = sigma
+        self._floor = sigma / 2
 
-    def doubts(self, error: float, sigma: float) -> bool:
-        """Whether an error is far from what both this filter and the model's own `sigma` expect."""
-        return abs(error - self.bias) > _SUSPECT * max(self.sigma, sigma / 2)
+    def doubts(self, error: float, vagueness: float) -> bool:
+        return abs(error - self.bias) > _SUSPECT * max(self.sigma, self._floor) * vagueness
 
-    def add(self, error: float) -> None:
-        spread = 1 + self._variances
+    def add(self, error: float, vagueness: float, *, confirmed: bool = False) -> None:
+        """An error counts for no more than _CLIP standard errors, unless another has `confirmed` it."""
+        if not confirmed:
+            reach = _CLIP * max(self.sigma, self._floor) * vagueness
+            error = min(max(error, self.bias - reach), self.bias + reach)
+        spread = vagueness**2 + self._variances
         miss = error - self._means
         squares = self._squares + miss**2 / spread
         # The logarithm of Student's t density, less what the candidates have in common.
@@ -58,7 +66,7 @@ class BiasFilter:
         self._count, self._squares = _MEMORY * (self._count + 1), _MEMORY * squares + 1e-300
         gain = self._variances / spread
         self._means = _PERSISTENCE * (self._means + gain * miss)
-        self._variances = _PERSISTENCE**2 * gain + _DRIFT
+        self._variances = _PERSISTENCE**2 * gain * vagueness**2 + _DRIFT
 
         weights = _PRIOR * np.exp(self._evidence - self._evidence.max())
         weights /= weights.sum()

@@ -44,10 +44,11 @@ class Calibration:
     Both follow from the list of results alone, so a correction or a late result simply takes its place there.
     """
 
-    def __init__(self, config: LabConfig, span: float, state: Json) -> None:
-        """`span` is the distance between the model's bounds, or 0."""
+    def __init__(self, config: LabConfig, sigma: float, span: float, state: Json) -> None:
+        """`sigma` is the model's usual error, and `span` the distance between its bounds, or 0."""
         self._config = config
-        self._span = span
+        self._sigma = sigma
+        self._max_bias = config.max_bias or max(5 * sigma, span / 10)
         self.since: Time = state.get("since", 0)
         self._results = [Result(*result) for result in state.get("results", [])]
         self._scales: list[tuple[Time, float]] = [(time, scale) for time, scale in state.get("scales", [])]
@@ -122,6 +123,7 @@ class Calibration:
 
     def _refit(self) -> None:
         self.bias, self.scale, self.exhausted = 0.0, 1.0, False
+        self._filter = BiasFilter(self._sigma)
         self._believed: list[Result] = []
         self._doubted: Result | None = None
         self._doubted_in_a_row = 0
@@ -130,30 +132,30 @@ class Calibration:
             self._weigh(result)
 
     def _weigh(self, result: Result) -> None:
-        if not self._believed and not self._doubted:
-            self._filter = BiasFilter(result.sigma)
-            self._max_bias = self._config.max_bias or max(5 * result.sigma, self._span / 10)
-        if not self._filter.doubts(result.error, result.sigma):
-            self._believe(result)
+        if not self._filter.doubts(result.error, self._vagueness(result)):
+            self._believe(result, confirmed=False)
         elif self._doubted and self._agree(self._doubted, result):
             self._filter.jump()
-            self._believe(self._doubted)
-            self._believe(result)
+            self._believe(self._doubted, confirmed=True)
+            self._believe(result, confirmed=True)
         else:
             self._doubted = result
             self._doubted_in_a_row += 1
             return
         self._move_bias()
 
+    def _vagueness(self, result: Result) -> float:
+        return max(result.sigma / self._sigma, 1)
+
     def _agree(self, first: Result, second: Result) -> bool:
         """Two surprises of like size in a row are a real step, not two slips of the hand."""
         a, b = first.error - self._filter.bias, second.error - self._filter.bias
         return abs(a - b) < max(abs(a), abs(b)) / 2
 
-    def _believe(self, result: Result) -> None:
+    def _believe(self, result: Result, *, confirmed: bool) -> None:
         self._doubted, self._doubted_in_a_row = None, 0
         self._believed = [*self._believed[1 - _KEPT :], result]
-        self._filter.add(result.error)
+        self._filter.add(result.error, self._vagueness(result), confirmed=confirmed)
         surprise = min(abs(result.error - self.bias) / result.sigma, 4 * self.scale)
         self._squares, self._weight = 0.95 * self._squares + surprise**2, 0.95 * self._weight + 1
         # The factor is near the ratio of Student's t to the normal, for a spread known from few results.

@@ -14,13 +14,14 @@ _PRODUCTS_KEPT: Final = 50
 class Context:
     """`product`, `lot` and `running` are None while their source is Bad."""
 
-    def __init__(self, config: LineConfig, panel: Panel, state: Json) -> None:
+    def __init__(self, config: LineConfig, panel: Panel, now: Time, state: Json) -> None:
         self._panel = panel
         self._purge = nanoseconds(config.purge_s)
         self._spelling = {product.casefold(): product for product in config.products}
         self._newest = dict.fromkeys(CONTEXT, 0)
         self._made = [(time, self.spell(name)) for time, name in state.get("made", [])]
-        self._purge_end: Time | None = state.get("purge_end")
+        end = state.get("purge_end")
+        self._purge_end: Time | None = end and min(end, now + self._purge)
         product = state.get("product", "")
         self.product: str | None = product and self.spell(product)
         self.lot: str | None = state.get("lot", "")

@@ -22,6 +22,11 @@ class Fault:
         self.alarm = panel.add_alarm(f"{signal}.Fault")
         self.failing = self.alarm.present
 
+    @property
+    def suppresses(self) -> bool:
+        """Other alarms give way only to one that an operator can see."""
+        return self.failing and self.alarm.state.enabled
+
     def begin(self, cause: str, now: Time, out: Outcome) -> None:
         if not self.alarm.present:
             self._onsets.append(now)

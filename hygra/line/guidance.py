@@ -62,7 +62,7 @@ class Isotherm:
             if in_domain and chance <= risk:
                 best += step
         # Rounded down, to about a thousandth of the range, so that it does not flicker.
-        digits = 2 - math.floor(math.log10(self._wettest - self._driest))
+        digits = 3 - round(math.log10(self._wettest - self._driest))
         return float(math.floor(self._to_gauge(best) * 10**digits) / 10**digits)
 
     def _at(self, moisture: float) -> tuple[float, float, float, bool]:

@@ -56,9 +56,10 @@ class Input:
         # The grace keeps a source that reports once in exactly stale_after_s from flickering.
         self._patience = nanoseconds(config.stale_after_s + min(config.stale_after_s / 20, 3))
         self._given: Reading | None = None
+        self._outlived: Reading | None = None
         self._newest = -1
         self._heard = now
-        self._heard_late = self._stale = False
+        self._stale = False
         self._recorded = self._vouched = now
 
     def start(self, now: Time, out: Outcome) -> None:
@@ -84,7 +85,7 @@ class Input:
 
     def alive(self, now: Time) -> None:
         """The source is healthy, and its last value still holds. `tick` acts on it."""
-        if self._given is not None:
+        if self._given is not None and not self._only_late:
             self._heard = self._vouched = now
             due = self._recorded + min(REPEAT_AFTER, self._patience // 2)
             self._panel.wake(now if self._stale else due)
@@ -114,7 +115,7 @@ class Input:
         if was is STOPPED:
             self._stale = False
             self._recorded = self._vouched = now - REPEAT_AFTER
-            self._heard_late, self._heard = False, now
+            self._heard = now
             self._panel.wake(now + self._patience + 1)
         self._show(now, out)
 
@@ -136,6 +137,11 @@ class Input:
         self.fault.rewind(step)
 
     @property
+    def _only_late(self) -> bool:
+        """Whether the last reading that the source gave came too late to go live."""
+        return self._given is not None and self._given is self._outlived
+
+    @property
     def _link_down(self) -> bool:
         return self._given is not None and self._given.status in _LINK_FAULTS
 
@@ -152,12 +158,12 @@ class Input:
             verdict = Checks(self.config).judge(value, time, now) if reading.status < BAD else SOUND
             verdict = max(verdict, Verdict(reading.status, reading.reason))
             out.late.append(Reading(reading.line, self.name, time, value, *verdict))
-            self._heard_late = True
+            self._outlived = self._given
             return False
         self._wake_up(now)
         # A timestamp that stands still is no sign of life, unless it ends a loss of the link.
         if time > self._newest or self._link_down:
-            self._heard_late, self._heard = False, now
+            self._heard = now
         if reading.status not in _LINK_FAULTS:
             self._newest = min(time, now)
         return True
@@ -197,7 +203,7 @@ class Input:
         self._stale = True
         self._see_empty(False)
         reason = f"No reading has arrived for {self.config.stale_after_s:g} s"
-        if self._heard_late:
+        if self._only_late:
             reason = "Only readings with old timestamps arrive: check the source's clock"
         if self.verdict.status == WAITING.status:
             self._adopt(Verdict(WAITING.status, reason), now, out)
@@ -229,7 +235,7 @@ class Input:
         self._panel.show(f"{self.name}.Health", health, now, out)
         self._panel.show(f"{self.name}.Reason", self.verdict.reason, now, out)
         if self.chart:
-            self.chart.alarm.suppress(self.fault.failing, now, out)
+            self.chart.alarm.suppress(self.fault.suppresses, now, out)
 
     def _publish(self, reading: Reading, now: Time, out: Outcome) -> None:
         self.latest = self._panel.latest[self.name] = reading

@@ -34,7 +34,7 @@ class Line:
         self.config, self.name = config, config.name
         self._panel = panel = Panel(config.name, now, state)
         self.alarms, self.values, self.latest = panel.alarms, panel.values, panel.latest
-        self._context = context = Context(config, panel, state.get("context", {}))
+        self._context = context = Context(config, panel, now, state.get("context", {}))
         self._product, self._last_product = context.product, context.last_product
         charts, sensors = state.get("charts", {}), state.get("sensors", {})
         self._inputs = {

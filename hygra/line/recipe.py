@@ -80,7 +80,8 @@ class Recipe:
         if model:
             learnt = self._saved["calibration"] if self._saved.get("version") == version else {}
             span = model.bounds[1] - model.bounds[0] if model.bounds else 0
-            calibration = Calibration(self._sensor.lab, span if math.isfinite(span) else 0, learnt)
+            sigma = max(model.validation["rmse"], 1e-9)
+            calibration = Calibration(self._sensor.lab, sigma, span if math.isfinite(span) else 0, learnt)
             alignment = Alignment(model, feeds, self._inputs, self.trigger)
             self.predictor = Predictor(model, feeds, alignment, calibration)
 

@@ -104,7 +104,7 @@ class SoftSensor:
         """Looks again at whether it can predict. If that has got worse, the live value follows at once."""
         before, standing = self._standing, standing_of(self.recipe, self._context, self.trigger.idle)
         self._standing = standing
-        failing = any(gauge.fault.failing for gauge in self._recipe_or_first.needs)
+        failing = any(gauge.fault.suppresses for gauge in self._recipe_or_first.needs)
         for alarm in (self._spec.alarm, self._risk.alarm, self.chart.alarm):
             alarm.suppress(failing, now, out)
         if (before.status < BAD) != (standing.status < BAD) and self._advise_at < FOREVER:

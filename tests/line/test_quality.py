@@ -220,6 +220,14 @@ def test_a_steady_value_from_a_healthy_source_is_not_stale_and_stays_in_history(
     assert rig.send(WET, age=40).status == s.GOOD
 
 
+def test_a_source_cannot_vouch_for_a_value_that_it_has_since_replaced_by_a_late_one():
+    rig = Rig()
+    rig.send(NORMAL)
+    rig.send(WET, age=3600)
+    vouch(rig, "Moisture", 70)
+    assert rig.aw.status == s.BAD_NO_COMMUNICATION
+
+
 def test_a_vouched_value_returns_after_a_stop():
     rig = two_inputs()
     rig.send(NORMAL, Temperature=25.0)
