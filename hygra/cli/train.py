@@ -9,10 +9,10 @@ import typer
 
 from hygra.cli.common import AsJson, show
 from hygra.errors import HygraError
-from hygra.records import Json
 
 if TYPE_CHECKING:
     from hygra.models.results import Training
+    from hygra.records import Json
 
 app = typer.Typer()
 SHOWN_CANDIDATES = 8
@@ -115,7 +115,7 @@ def _progress_bar() -> Iterator[Callable[[float, str], None]]:
         yield lambda share, doing: bar.update(task, completed=share, description=escape(f"{doing:<36.36}"))
 
 
-def _summary(result: "Training", out: Path) -> Json:
+def _summary(result: "Training", out: Path) -> "Json":
     model = result.model
     return {
         "model": str(out),
@@ -135,8 +135,8 @@ def _summary(result: "Training", out: Path) -> Json:
     }
 
 
-def _text(summary: Json) -> str:
-    def scored(figures: Json) -> str:
+def _text(summary: "Json") -> str:
+    def scored(figures: "Json") -> str:
         line = "RMSE {rmse:.4g}, MAE {mae:.4g}, {coverage:.0%} inside the 95 % interval, {rows} rows"
         return line.format_map(figures)
 

@@ -14,6 +14,7 @@ from hygra.records import Basis, Floats, Json
 from hygra.tables import Table
 
 MoistureUnit: TypeAlias = Literal["percent", "fraction"]
+BLOCK_VALUES = 2**23
 
 
 def predict_table(
@@ -26,10 +27,13 @@ def predict_table(
         x[:, j] = _moisture(model, table, x[:, j], basis, moisture_unit)
     elif basis or moisture_unit:
         raise HygraError("--basis and --moisture-unit need a model with a moisture input")
-    if model.time and len(model.lags_s) > 1:
-        groups = group_codes(table, model.group) if model.group and table.find(model.group) else None
-        x = lagged(x, seconds(table, model.time), groups, model.lags_s)
-    return model.predict(x)
+    if not model.time or len(model.lags_s) == 1 or not len(x):
+        return model.predict(x.reshape(len(x), model.width))
+    groups = group_codes(table, model.group) if model.group and table.find(model.group) else None
+    times_s = seconds(table, model.time)
+    blocks = np.array_split(np.arange(len(x)), 1 + len(x) * model.width // BLOCK_VALUES)
+    parts = [model.predict(lagged(x, times_s, groups, model.lags_s, rows)) for rows in blocks]
+    return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def try_out(model: Model, table: Table) -> Trial:
@@ -85,6 +89,5 @@ def figures(y: Floats, prediction: Prediction) -> Json:
         "rmse": float(np.sqrt(np.mean(errors**2))),
         "mae": float(np.abs(errors).mean()),
         "coverage": float(((prediction.lower <= y) & (y <= prediction.upper)).mean()),
-        "in_domain": float(prediction.in_domain.mean()),
         "rows": len(y),
     }

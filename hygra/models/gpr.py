@@ -14,6 +14,7 @@ from hygra.models.estimator import StepRegressor
 from hygra.models.steps import Kernel, Shape, Step, correlation, squared_distances
 from hygra.records import Floats
 
+TUNING_ROWS = 300
 EXACT_ROWS = 1500
 INDUCING_POINTS = 500
 LENGTH_SPREAD = 1.0
@@ -59,7 +60,7 @@ class GPRegressor(StepRegressor):
         shape: Shape = "matern",
         *,
         per_input: bool = True,
-        tuning_rows: int = 300,
+        tuning_rows: int = TUNING_ROWS,
         random_state: int = 0,
     ) -> None:
         self.shape = shape

@@ -152,6 +152,6 @@ class Model:
 KINDS = (
     *(Model, Formula, Lookup, Domain, Components, Rising),
     *(steps.Affine, steps.Scale, steps.Snv, steps.Compress, steps.Tanh),
-    *(steps.Kernel, steps.Gab, steps.Chain, steps.Blend),
+    *(steps.Kernel, steps.Fuzzy, steps.Gab, steps.Chain, steps.Blend),
 )
 """All that a model file may hold."""

@@ -31,6 +31,8 @@ class RowNote:
     reason: str
     dropped: bool
     """False: only flagged."""
+    outlier: bool = False
+    """Judged by the other rows, where the rest are blank or impossible."""
 
 
 @dataclass(frozen=True, eq=False)

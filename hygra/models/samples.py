@@ -44,6 +44,13 @@ class Samples:
             self, x=self.x[rows], y=self.y[rows], rows=self.rows[rows], groups=groups, times_s=times
         )
 
+    def thinned(self, most: int) -> Samples:
+        """At most so many rows, spread over all of them, and out of step with any cycle in them."""
+        if len(self) <= most:
+            return self
+        edges = np.linspace(0, len(self), most + 1).astype(np.intp)
+        return self[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
+
     @property
     def width(self) -> int:
         return int(self.x.shape[1])

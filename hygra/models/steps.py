@@ -132,6 +132,24 @@ class Kernel:
 
 
 @dataclass(frozen=True, eq=False)
+class Fuzzy:
+    """AFINN: Gaussian rules fire, `mapping` shares that among local linear models, and these are summed."""
+
+    centres: Floats
+    widths: Floats
+    mapping: Floats
+    local: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        offsets = (x[:, None] - self.centres) / self.widths
+        squared = np.vecdot(offsets, offsets)
+        firing = np.exp((squared.min(axis=1, keepdims=True) - squared) / 2)
+        outputs = x @ self.local[:, :-1].T + self.local[:, -1]
+        result: Floats = np.vecdot(firing @ self.mapping, outputs) / firing.sum(axis=1)
+        return result[:, None]
+
+
+@dataclass(frozen=True, eq=False)
 class Gab:
     """The GAB sorption isotherm, solved for aw. Columns: moisture, then temperature in °C if there is one.
 

@@ -13,6 +13,8 @@ from hygra.models.steps import Step
 from hygra.records import Floats
 
 FOLDS = 5
+SEARCH_ROWS = 2000
+"""Candidates are compared on at most this many rows. The chosen ones are fitted to all."""
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,20 @@ class Tried:
     seconds: float
 
 
-def split(samples: Samples, seed: int = 0, count: int = FOLDS) -> list[Fold]:
-    """Each row is tested once: with its batch, with its period, or else at random."""
-    every = np.arange(len(samples))
+def fold_numbers(samples: Samples, seed: int = 0, count: int = FOLDS) -> NDArray[np.intp]:
+    """The fold in which each row is tested: with its batch, with its period, or else at random."""
     if _batches(samples) > 1:
         assert samples.groups is not None
         _, batch, sizes = np.unique(samples.groups, return_inverse=True, return_counts=True)
-        fold_of = np.argsort(np.argsort(-sizes, kind="stable"))[batch] % count
-    elif samples.times_s is not None:
-        fold_of = every * count // len(every)
-    else:
-        fold_of = _dealt(samples, seed) % count
-    tests = [every[fold_of == k] for k in np.unique(fold_of)]
+        return np.argsort(np.argsort(-sizes, kind="stable"))[batch] % count
+    if samples.times_s is not None:
+        return np.arange(len(samples)) * count // len(samples)
+    return _dealt(samples, seed) % count
+
+
+def split(samples: Samples, seed: int = 0, count: int = FOLDS) -> list[Fold]:
+    numbers = fold_numbers(samples, seed, count)
+    tests = [np.flatnonzero(numbers == k) for k in np.unique(numbers)]
     return [Fold(_apart_from(samples, test), test) for test in tests]
 
 
@@ -78,7 +82,7 @@ def _apart_from(samples: Samples, test: NDArray[np.intp]) -> NDArray[np.intp]:
     if samples.times_s is not None and samples.lags_s[-1] and _batches(samples) < 2:
         times, reach = samples.times_s, samples.lags_s[-1]
         keep &= (times < times[test[0]] - reach) | (times > times[test[-1]] + reach)
-    return np.flatnonzero(keep)
+    return np.flatnonzero(keep) if keep.sum() > 1 else np.arange(len(samples))
 
 
 def made_safe(model: Step, samples: Samples) -> Step:

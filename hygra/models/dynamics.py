@@ -1,0 +1,68 @@
+"""Chooses how far back a time series' inputs are worth looking."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hygra.models.lags import lagged
+from hygra.models.learners import RIDGE
+from hygra.models.samples import Samples
+from hygra.models.validation import SEARCH_ROWS, cross_validate, rms, split
+from hygra.models.views import STANDARD
+
+ROWS_PER_STEP = 40
+"""The longest lag is a fortieth of the series."""
+MOST_LAGS = 16
+MOST_COLUMNS = 240
+MOST_STEPS = 1024
+LEAST_GAIN = 0.01
+"""A longer reach must lower the validation RMSE by this share."""
+
+
+def with_best_lags(series: Samples, samples: Samples, seed: int) -> Samples:
+    """`series` has every row whose inputs are known, and `samples` those of them with a result too."""
+    ladders = _ladders(series, len(samples))
+    if not ladders:
+        return samples
+    wanted = np.flatnonzero(np.isin(series.rows, samples.rows))
+    common = wanted[:: -(-len(wanted) // SEARCH_ROWS)]
+    options = [_lagged(series, lags_s, common) for lags_s in [(0.0,), *ladders]]
+    known = [np.isfinite(option.x).all(axis=1) for option in options]
+    options = [option for option, rows in zip(options, known, strict=True) if rows.mean() >= 0.7]
+    shared = np.all([rows for rows in known if rows.mean() >= 0.7], axis=0)
+    if len(options) < 2 or shared.mean() < 0.5:
+        return samples
+    folds = split(options[-1][shared], seed)
+    errors = np.array(
+        [
+            rms(
+                cross_validate(RIDGE.on(STANDARD, option), option[shared], folds).predicted - option.y[shared]
+            )
+            for option in options
+        ]
+    )
+    best = int(np.argmax(errors <= (1 + LEAST_GAIN) * errors.min()))
+    return _lagged(series, options[best].lags_s, wanted)
+
+
+def _ladders(series: Samples, results: int) -> list[tuple[float, ...]]:
+    """Sets of lags in whole sampling steps, each reaching twice as far as the one before."""
+    assert series.times_s is not None
+    gaps = np.diff(np.unique(series.times_s))
+    count = min(MOST_LAGS, MOST_COLUMNS // series.width - 1, results // (2 * series.width))
+    if series.spectrum or count < 1 or len(gaps) < ROWS_PER_STEP:
+        return []
+    step = float(np.median(gaps))
+    if np.mean(np.abs(gaps - step) <= 0.25 * step) < 0.7:  # spot samples, not a log
+        return []
+    longest = min(len(gaps) // ROWS_PER_STEP, MOST_STEPS)
+    reaches = sorted({max(1, round(longest / 2**k)) for k in range(11)})
+    ladders = (np.unique(np.linspace(0, reach, count + 1).round()) for reach in reaches)
+    return [tuple((ladder * step).round(6).tolist()) for ladder in ladders]
+
+
+def _lagged(series: Samples, lags_s: tuple[float, ...], rows: np.ndarray) -> Samples:
+    assert series.times_s is not None
+    return replace(
+        series[rows], x=lagged(series.x, series.times_s, series.groups, lags_s, rows), lags_s=lags_s
+    )
