@@ -12,7 +12,6 @@ _COUNTERS = {"Heartbeat", "RefusedReadings"}
 _ENGINEERS_METHODS = {
     "Enable",
     "Disable",
-    "ResetBias",
     "RelearnLimits",
     "AcceptLimits",
     "Retrain",
