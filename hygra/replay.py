@@ -23,6 +23,8 @@ from hygra.tables.text import format_time
 
 log = logging.getLogger(__name__)
 
+_RECORD_EVERY = 500
+
 
 def header(line: LineConfig) -> list[str]:
     parts = ("", ".Lower", ".Upper", ".Status")
@@ -42,7 +44,7 @@ def replay(plant: PlantConfig, line: LineConfig, readings: Path, lab: Path | Non
     if _newest_first(first):
         first += rows
         if _newest_first(first):
-            return reversed(list(_run(plant, line, first[-1][0].time, reversed(first), samples)))
+            return iter(list(_run(plant, line, first[-1][0].time, first[::-1], samples))[::-1])
     return _run(plant, line, first[0][0].time, chain(first, rows), samples)
 
 
@@ -97,7 +99,8 @@ class _Clock:
 class _Playback:
     def __init__(self, engine: Engine, clock: _Clock, line: LineConfig, samples: list[LabSample]) -> None:
         self._engine, self._clock, self._chores = engine, clock, Chores(engine)
-        self._latest = engine.lines[line.name].latest
+        self._line = engine.lines[line.name]
+        self._unrecorded = Outcome()
         self._sensors = [sensor.name for sensor in line.soft_sensors]
         self._awaited = deque(sorted(samples, key=_known_at))
         self._zone = engine.plant.server.timezone
@@ -115,12 +118,15 @@ class _Playback:
             self._enter(self._awaited.popleft())
         if not late:
             clock.now = time
-        self._chores.catch_up()
-        self._engine.handle(readings)
+        self._catch_up()
+        out = self._unrecorded
+        self._line.process(readings, clock.now, out)
+        if out.alarms or len(out.readings) >= _RECORD_EVERY:
+            self._record()
         self._late += late
         row: list[Any] = [format_time(time, self._zone)]
         for sensor in self._sensors:
-            estimate = self._latest[sensor]
+            estimate = self._line.latest[sensor]
             assert isinstance(estimate, Estimate)
             if late or estimate.status >= status.BAD:
                 code = status.BAD_INVALID_TIMESTAMP if late else estimate.status
@@ -145,11 +151,21 @@ class _Playback:
                 log.info("%s: %d lab result%s not used: %s", sensor, count, "s" * (count > 1), reason)
 
     def _enter(self, sample: LabSample) -> None:
-        engine, out = self._engine, Outcome()
         self._clock.now = max(self._clock.now, _known_at(sample))
-        engine.lab.enter(sample, "replay", self._clock.now, out)
-        engine.emit(out)
+        self._engine.lab.enter(sample, "replay", self._clock.now, self._unrecorded)
+        self._record()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self._engine.lab.due_at <= self._clock.now:
+            self._record()
         self._chores.catch_up()
+
+    def _record(self) -> None:
+        """This record is read only to pair lab results, which needs neither haste nor the charts."""
+        out, self._unrecorded = self._unrecorded, Outcome()
+        out.changes = [change for change in out.changes if ".Chart." not in change.name]
+        self._engine.emit(out)
 
     def _note(self, out: Outcome) -> None:
         if out.alarms:

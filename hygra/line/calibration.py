@@ -55,8 +55,7 @@ class Calibration:
         self._refit()
 
     def snapshot(self) -> Json:
-        results, scales = [list(result) for result in self._results], [list(entry) for entry in self._scales]
-        return {"since": self.since, "results": results, "scales": scales}
+        return {"since": self.since, "results": list(self._results), "scales": list(self._scales)}
 
     def reset(self, now: Time) -> None:
         self.since, self._results, self._scales = now, [], []

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Final
 
 from hygra.config import ChartConfig
-from hygra.line.alarm import Limit
 from hygra.line.panel import Panel
 from hygra.records import Json, Outcome, Time
 from hygra.spc.live import LiveChart
 
 MAX_PRODUCTS: Final = 500
 """Beyond this, the limits of the product that was made longest ago are forgotten."""
+_NODES: Final = ("State", "Center", "Lower", "Upper", "ProposedCenter", "ProposedSigma")
 
 
 class Chart:
@@ -24,6 +24,8 @@ class Chart:
         self._panel = panel
         self._product = product
         self._resting = dict(state)
+        self._statistic = f"{signal}.Chart.Statistic"
+        self._shown: tuple[object, ...] = ()
         self.live = LiveChart(settings(product), self._resting.pop(product, None))
         self.alarm = panel.add_alarm(f"{signal}.Control")
 
@@ -43,18 +45,14 @@ class Chart:
 
     def show(self, now: Time, out: Outcome) -> None:
         live, signal = self.live, self._signal
-        for name, value in (
-            ("State", live.state),
-            ("Center", live.center),
-            ("Lower", live.lower),
-            ("Upper", live.upper),
-            ("Statistic", live.statistic),
-            ("ProposedCenter", live.proposed_center),
-            ("ProposedSigma", live.proposed_sigma),
-        ):
+        self._panel.show(self._statistic, live.statistic, now, out)
+        rest = live.state, live.center, live.lower, live.upper, live.proposed_center, live.proposed_sigma
+        if rest == self._shown:
+            return
+        self._shown = rest
+        for name, value in zip(_NODES, rest, strict=True):
             self._panel.show(f"{signal}.Chart.{name}", value, now, out)
-        if live.state in ("high", "low"):
-            limit: Limit = "high" if live.state == "high" else "low"
-            self.alarm.set(True, f"{signal}: {live.message}", now, out, limit)
+        if live.state == "high" or live.state == "low":
+            self.alarm.set(True, f"{signal}: {live.message}", now, out, live.state)
         else:
             self.alarm.set(False, f"{signal}: the control chart no longer signals", now, out)

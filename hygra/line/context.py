@@ -84,10 +84,12 @@ class Context:
         self.show(time, out)
 
     def tick(self, now: Time, out: Outcome) -> None:
-        if self._purge_end is not None and now >= self._purge_end:
-            now, self._purge_end = self._purge_end, None
-            self._panel.stirred = True
-        self.show(now, out)
+        end = self._purge_end
+        if end is not None and now < end:
+            self._panel.wake(end)
+        elif end is not None:
+            self._purge_end, self._panel.stirred = None, True
+            self.show(end, out)
 
     def rewind(self, step: int) -> None:
         self._newest = {name: time - step for name, time in self._newest.items()}

@@ -8,6 +8,7 @@ from hygra import status
 from hygra.config import LineConfig
 from hygra.errors import HygraError, Refused
 from hygra.line import lab
+from hygra.line.alarm import Alarm
 from hygra.line.chart import Chart
 from hygra.line.context import Context
 from hygra.line.grouping import moments
@@ -46,7 +47,8 @@ class Line:
             for each in config.soft_sensors
         }
         self._gauges, self._soft = list(self._inputs.values()), list(self._sensors.values())
-        self._charts = {each.name: each.chart for each in (*self._gauges, *self._soft) if each.chart}
+        self._charts = {gauge.name: gauge.chart for gauge in self._gauges if gauge.chart}
+        self._charts |= {sensor.name: sensor.chart for sensor in self._soft}
         self._takers = dict.fromkeys(CONTEXT, context.take) | {each.name: each.take for each in self._gauges}
         # What is being made, and whether the belt is empty, must be known before the rest is judged.
         self._rank = dict.fromkeys(CONTEXT, 0) | {s.name: 1 + (s.empty_below is None) for s in config.inputs}
@@ -241,9 +243,11 @@ class Line:
         for sensor in self._soft:
             sensor.tick(now, out)
         for alarm in self.alarms.values():
-            alarm.tick(now, out)
+            if alarm.state.shelving:
+                alarm.tick(now, out)
 
     def _rewind(self, step: int) -> None:
         """Moves every deadline with the clock, so that nothing stays Good, late or shelved for longer."""
-        for part in (self._context, *self._gauges, *self._soft, *self.alarms.values()):
+        parts: list[Context | Input | SoftSensor | Alarm] = [self._context, *self._gauges, *self._soft]
+        for part in [*parts, *self.alarms.values()]:
             part.rewind(step)

@@ -124,7 +124,7 @@ def _rows(
     usable = np.flatnonzero(statuses < unusable)
     if 2 * len(usable) <= len(statuses):
         return "was not Good at the sampling time"
-    return first + usable
+    return usable + int(first)
 
 
 def _with_prediction(
