@@ -42,6 +42,8 @@ BAD_CONDITION_ALREADY_SHELVED: Final = 0x80D10000
 BAD_CONDITION_NOT_SHELVED: Final = 0x80D20000
 BAD_SHELVING_TIME_OUT_OF_RANGE: Final = 0x80D30000
 
+_NAMES = {code: name.title().replace("_", "") for name, code in vars().items() if name.isupper()}
+
 
 def quality(code: int) -> str:
     """`Good`, `Uncertain` or `Bad`."""
@@ -50,6 +52,8 @@ def quality(code: int) -> str:
 
 def name(code: int) -> str:
     """The standard's name for any code, such as `BadSensorFailure`."""
+    if code in _NAMES:
+        return _NAMES[code]
     from asyncua.ua.status_codes import get_name_and_doc  # half a second to import
 
     return get_name_and_doc(code & 0xFFFF0000)[0]

@@ -71,6 +71,7 @@ def import_history(plant: PlantConfig, path: Path, line: str | None) -> Json:
 def _judged(config: LineConfig, rows: list[list[Reading]]) -> Iterator[tuple[list[Any], list[Any]]]:
     """The readings, in portions, with the statuses that the live logic would have given them."""
     line = Line(config.model_copy(update={"soft_sensors": []}), rows[0][0].time)
+    line.start(rows[0][0].time, Outcome())
     remaining = iter(rows)
     width = sum(signal.points or 1 for signal in config.inputs)
     while portion := list(islice(remaining, max(ROWS_AT_ONCE // width, 1))):

@@ -50,7 +50,7 @@ class LabDesk:
             raise Refused(
                 f"{place}: the sampling time is in the future, or before 1970", BAD_INVALID_TIMESTAMP
             )
-        low, high = sensor.limits or (-inf, inf)
+        low, high = (0, 1) if sensor.is_water_activity else (-inf, inf)
         if sample.value is not None and not low <= sample.value <= high:
             raise Refused(f"{place}: {sample.value:g} is not between {low:g} and {high:g}", BAD_OUT_OF_RANGE)
 

@@ -65,7 +65,7 @@ class Contest:
         return Verdict(self.product, summary, model.to_bytes(), better, entry.digest, details)
 
     def _still_true(self, pairs: Pairs) -> Pairs:
-        """All the pairs or, if the process has moved on, the later half: whichever foretells the last best."""
+        """All the pairs or, if the process has moved on, the later half: whichever predicts better."""
         if len(pairs) < 2 * self.sensor.retrain.min_samples:
             return pairs
         count = max(MIN_HELD_OUT, len(pairs) // 6)
