@@ -5,14 +5,19 @@ from typing import Any, Final
 
 from hygra.config.line import MAX_LABEL, LineConfig
 from hygra.line.panel import Panel, nanoseconds
-from hygra.records import CONTEXT, Change, Json, Outcome, Reading, Time
+from hygra.records import CONTEXT, SECOND, Change, Json, Outcome, Reading, Time
 from hygra.status import BAD
 
 _PRODUCTS_KEPT: Final = 50
+_SKEW: Final = 5 * SECOND
+"""How far a gauge's clock may lag that of whoever reports a start or a changeover."""
 
 
 class Context:
-    """`product`, `lot` and `running` are None while their source is Bad."""
+    """`product`, `lot` and `running` are None while their source is Bad.
+
+    A reading stamped before `steady_from` was taken before the last start, or the end of the last changeover.
+    """
 
     def __init__(self, config: LineConfig, panel: Panel, now: Time, state: Json) -> None:
         self._panel = panel
@@ -26,6 +31,7 @@ class Context:
         self.product: str | None = product and self.spell(product)
         self.lot: str | None = state.get("lot", "")
         self.running: bool | None = state.get("running", True)
+        self.steady_from: Time = min(state.get("steady_from", 0), now + self._purge - _SKEW)
 
     @property
     def purging(self) -> bool:
@@ -42,6 +48,7 @@ class Context:
             "lot": self.lot,
             "running": self.running,
             "purge_end": self._purge_end,
+            "steady_from": self.steady_from,
             "made": [list(entry) for entry in self._made],
         }
 
@@ -79,6 +86,8 @@ class Context:
         elif name == "Lot":
             self.lot = value
         else:
+            if self.running is False:
+                self.steady_from = max(self.steady_from, time - _SKEW)
             self.running = value
         self._panel.stirred = True
         self.show(time, out)
@@ -92,6 +101,7 @@ class Context:
             self.show(end, out)
 
     def rewind(self, step: int) -> None:
+        self.steady_from -= step
         self._newest = {name: time - step for name, time in self._newest.items()}
         self._made = [(time - step, product) for time, product in self._made]
         if self._purge_end is not None:
@@ -102,8 +112,9 @@ class Context:
         last = self.last_product
         if product and product != last:
             self._made = [*self._made[1 - _PRODUCTS_KEPT :], (time, product)]
-            if last and self._purge:
-                self._purge_end = now + self._purge
+            if last:
+                self.steady_from = time + self._purge - _SKEW
+                self._purge_end = now + self._purge if self._purge else None
 
     def _understand(self, reading: Reading) -> Any:
         value = reading.value

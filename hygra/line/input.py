@@ -9,7 +9,7 @@ from hygra.line.fault import Fault
 from hygra.line.panel import INSTANT, Panel, Verdict, nanoseconds
 from hygra.line.quality import EMPTY, SOUND, STOPPED, Checks
 from hygra.line.trace import Trace
-from hygra.records import SECOND, Json, Outcome, Reading, Time
+from hygra.records import FOREVER, SECOND, Json, Outcome, Reading, Time
 from hygra.status import BAD, UNCERTAIN
 
 MAX_AHEAD: Final = 60 * SECOND
@@ -37,6 +37,7 @@ class Input:
 
     `fresh` is set when a reading goes live, for the line to clear once the soft sensors have used it.
     `idle` is STOPPED or EMPTY while the line has nothing to measure.
+    Readings stamped from `chart_from` on are charted.
     """
 
     def __init__(self, config: InputConfig, product: str, panel: Panel, now: Time, state: Json) -> None:
@@ -44,8 +45,10 @@ class Input:
         self.name = name = config.name
         self.checks = Checks(config)
         self.fault = Fault(name, panel)
-        self.chart = None if config.points else Chart(name, config.chart_for, product, panel, state)
-        self.charting = False
+        self.chart = (
+            None if config.points else Chart(name, config.chart_for, product, panel, state.get("chart", {}))
+        )
+        self.chart_from = FOREVER
         self.trace: Trace | None = None
         self.fresh = False
         self.idle: Verdict | None = None
@@ -57,10 +60,13 @@ class Input:
         self._patience = nanoseconds(config.stale_after_s + min(config.stale_after_s / 20, 3))
         self._given: Reading | None = None
         self._outlived: Reading | None = None
-        self._newest = -1
+        self._newest: Time = min(state.get("newest", -1), now)
         self._heard = now
         self._stale = False
         self._recorded = self._vouched = now
+
+    def snapshot(self) -> Json:
+        return {"newest": self._newest, "chart": self.chart.snapshot() if self.chart else {}}
 
     def start(self, now: Time, out: Outcome) -> None:
         self._heard = now
@@ -143,7 +149,7 @@ class Input:
 
     @property
     def _link_down(self) -> bool:
-        return self._given is not None and self._given.status in _LINK_FAULTS
+        return self._given is None or self._given.status in _LINK_FAULTS
 
     def _admit(self, reading: Reading, now: Time, out: Outcome) -> bool:
         """Whether a reading that is out of the ordinary goes live. If not, it is dealt with here."""
@@ -207,7 +213,7 @@ class Input:
             reason = "Only readings with old timestamps arrive: check the source's clock"
         if self.verdict.status == WAITING.status:
             self._adopt(Verdict(WAITING.status, reason), now, out)
-        elif not (self._link_down and self.fault.failing):
+        elif not (self._given and self._link_down and self.fault.failing):
             self._adopt(Verdict(status.BAD_NO_COMMUNICATION, reason), now, out)
             self.withdraw(time, now, out)
 
@@ -243,6 +249,6 @@ class Input:
         out.readings.append(reading)
         if self.trace:
             self.trace.add(reading)
-        chart = self.chart
-        if chart and self.charting and not reading.status and chart.live.add(reading.time, reading.value):
+        chart, time = self.chart, reading.time
+        if chart and time >= self.chart_from and not reading.status and chart.live.add(time, reading.value):
             chart.show(now, out)

@@ -37,9 +37,9 @@ class Line:
         self.alarms, self.values, self.latest = panel.alarms, panel.values, panel.latest
         self._context = context = Context(config, panel, now, state.get("context", {}))
         self._product, self._last_product = context.product, context.last_product
-        charts, sensors = state.get("charts", {}), state.get("sensors", {})
+        inputs, sensors = state.get("inputs", {}), state.get("sensors", {})
         self._inputs = {
-            each.name: Input(each, context.last_product, panel, now, charts.get(each.name, {}))
+            each.name: Input(each, context.last_product, panel, now, inputs.get(each.name, {}))
             for each in config.inputs
         }
         self._sensors = {
@@ -60,7 +60,7 @@ class Line:
         return self._panel.snapshot() | {
             "version": STATE_VERSION,
             "context": self._context.snapshot(),
-            "charts": {gauge.name: gauge.chart.snapshot() for gauge in self._gauges if gauge.chart},
+            "inputs": {gauge.name: gauge.snapshot() for gauge in self._gauges},
             "sensors": {sensor.name: sensor.snapshot() for sensor in self._soft},
         }
 
@@ -222,7 +222,7 @@ class Line:
                 gauge.set_idle(idle, now, out)
             self._restart_charts(now, out)
         for gauge in self._gauges:
-            gauge.charting = not context.purging
+            gauge.chart_from = FOREVER if context.purging else context.steady_from
 
     def _restart_charts(self, now: Time, out: Outcome) -> None:
         for chart in self._charts.values():

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from hygra.config import InputConfig, LineConfig, SoftSensorConfig
 from hygra.line.binding import trigger_of
 from hygra.line.panel import nanoseconds
+from hygra.line.quality import FROZEN_AFTER_S
 from hygra.records import Change, LabSample, Series, Time
-from hygra.status import BAD, BAD_OUT_OF_SERVICE, UNCERTAIN
+from hygra.status import BAD, BAD_OUT_OF_SERVICE, BAD_SENSOR_FAILURE, UNCERTAIN
 
 _HELD: Final = 1.1
 """With no reading in the window, the one before it serves if it is within so many stale_after_s."""
@@ -36,10 +37,19 @@ class Unpaired:
     reason: str
 
 
-def window(line: LineConfig, sensor: SoftSensorConfig, time: Time) -> tuple[Time, Time]:
-    """All the history that `pair` may need for a sample taken at `time`."""
+def window(
+    line: LineConfig, sensor: SoftSensorConfig, time: Time, *, hindsight: bool = False
+) -> tuple[Time, Time]:
+    """All the history that `pair` needs for a sample taken at `time`.
+
+    With `hindsight` it runs on for as long as a gauge takes to be found frozen. `pair` can do without that
+    part, so there is no need to wait for it.
+    """
     spans = [(_span(signal, sensor, time), _hold(signal)) for signal in line.inputs]
-    return min(start - hold for (start, _), hold in spans), max(end for (_, end), _ in spans)
+    start, end = min(start - hold for (start, _), hold in spans), max(end for (_, end), _ in spans)
+    if hindsight:
+        end += max(nanoseconds(s.frozen_after_s or FROZEN_AFTER_S) + _hold(s) for s in line.inputs)
+    return start, end
 
 
 def pair(
@@ -79,6 +89,8 @@ def pair(
         rows = _rows(history, signal, sensor, sample.time, UNCERTAIN)
         if isinstance(rows, str) or history is None:
             return Unpaired(f"{signal.name} {rows}")
+        if _froze(history, rows[len(rows) // 2]):
+            return Unpaired(f"{signal.name} had frozen")
         means.update(zip(signal.columns, np.atleast_1d(history.values[rows].mean(0)).tolist(), strict=True))
     middle = sum(spans[0]) // 2
     lot = next(iter(_during(changes, "Lot", middle, middle + 1)), "")
@@ -125,6 +137,13 @@ def _rows(
     if 2 * len(usable) <= len(statuses):
         return "was not Good at the sampling time"
     return usable + int(first)
+
+
+def _froze(history: Series, row: int) -> bool:
+    """Whether the value in that row never changed again until the gauge was found to have failed."""
+    later = history.values[row:].reshape(len(history.times) - row, -1)
+    unchanged = np.logical_and.accumulate((later == later[0]).all(axis=1))
+    return bool((history.statuses[row:][unchanged] == BAD_SENSOR_FAILURE).any())
 
 
 def _with_prediction(

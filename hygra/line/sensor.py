@@ -26,6 +26,9 @@ _ADVISE_EVERY: Final = 60 * SECOND
 """How often MoistureTarget follows the model's other inputs."""
 _OUTSIDE: Final = Verdict(status.UNCERTAIN_ENGINEERING_UNITS_EXCEEDED, "Outside the model's domain")
 _GAP: Final = Verdict(status.UNCERTAIN_SUB_NORMAL, "The earlier readings that the model needs are incomplete")
+_BYGONE: Final = Verdict(
+    status.UNCERTAIN_SUB_NORMAL, "The reading is older than the last start or changeover"
+)
 _NO_NUMBER: Final = Verdict(status.BAD_INTERNAL_ERROR, "The model gives no number for these inputs")
 
 
@@ -148,7 +151,10 @@ class SoftSensor:
             self._fail(_NO_NUMBER, time, now, out)
             return
         if verdict is SOUND:
-            verdict = _GAP if not whole else SOUND if in_domain else _OUTSIDE
+            if time < self._context.steady_from:
+                verdict = _BYGONE
+            elif not (whole and in_domain):
+                verdict = _OUTSIDE if whole else _GAP
         reach = upper - value if upper - value > value - lower else value - lower
         risk = risk_beyond(recipe.high - value, reach)
         if recipe.low > -inf:

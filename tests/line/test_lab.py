@@ -55,6 +55,17 @@ def test_a_disturbed_window_is_refused_with_its_reason(events, reason):
     assert reason in score.reason and not score.used and rig["Aw.Bias"] == 0
 
 
+def test_a_sample_from_before_a_freeze_was_noticed_is_refused_in_hindsight():
+    rig = Rig()
+    rig.run(100, 6.0)
+    sound = rig.sample(0.5)
+    for _ in range(70):
+        rig.send(NORMAL, after=10)
+    frozen = rig.sample(0.5, ago=600)
+    assert isinstance(rig.pair(sound), Pair) and rig.pair(frozen) == Unpaired("Moisture had frozen")
+    assert window(rig.config, rig.config.soft_sensors[0], frozen.time, hindsight=True)[1] > rig.now
+
+
 def test_purge_wrong_product_and_missing_readings_are_refused():
     rig = Rig(line="purge_s = 200", sensor=PRODUCTS)
     rig.send(Product="Dog")

@@ -134,6 +134,14 @@ def test_a_late_reading_is_only_recorded_with_its_own_verdict():
     assert [(r.value, r.status) for r in rig.out.late] == [(WET, s.GOOD), (99, s.BAD_OUT_OF_RANGE)]
 
 
+def test_what_is_late_stays_late_after_a_restart_but_the_newest_may_come_again():
+    rig = Rig()
+    rig.send(NORMAL)
+    rig.restart()
+    assert rig.send(WET, age=30).status == s.BAD_WAITING_FOR_INITIAL_DATA
+    assert rig.send(NORMAL, after=100, age=101).status == s.GOOD
+
+
 def test_a_source_that_sends_only_late_readings_goes_stale():
     rig = Rig()
     rig.send(NORMAL)
