@@ -9,6 +9,7 @@ import re
 import socket
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 from urllib.parse import urlsplit
@@ -143,8 +144,12 @@ class TrustList:
         raise HygraError(f"no certificate has the thumbprint {thumbprint!r}; `hygra cert list` shows them")
 
     def _note_rejected(self, der: bytes) -> None:
+        noted = self._rejected / _file_name(der)
         try:
-            write_private(self._rejected / _file_name(der), _leaf(der))
+            if noted.exists():  # a client that is turned away tries again every few seconds
+                noted.touch()
+                return
+            write_private(noted, _leaf(der))
             paths = sorted(self._rejected.glob("*.der"), key=lambda path: path.stat().st_mtime_ns)
             for path in paths[:-MAX_REJECTED]:
                 path.unlink()
@@ -162,9 +167,10 @@ def _file_name(der: bytes) -> str:
     return f"{thumbprint(der)}.der"
 
 
+@lru_cache(maxsize=256)  # the server checks each session's certificate again and again
 def _parse(der: bytes) -> x509.Certificate:
     try:
-        certificate = x509.load_der_x509_certificate(_leaf(der)[:MAX_BYTES])
+        certificate = x509.load_der_x509_certificate(_leaf(der))
         # Each part is decoded only when it is first used.
         _subject(certificate), _application_uri(certificate), _fault(certificate)
     except (

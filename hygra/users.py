@@ -130,7 +130,8 @@ class Users:
             return user
 
     def _gate(self, *key: str) -> _Gate:
-        gate = self._gates[key] = self._gates.pop(key, None) or _Gate()
+        gate = self._gates.pop(key) if key in self._gates else _Gate()
+        self._gates[key] = gate  # last, so that the one unused for longest goes first
         if len(self._gates) > MAX_REMEMBERED:
             del self._gates[next(iter(self._gates))]
         return gate

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, parse, tostring
 from asyncua import ua
 
 from hygra.nodeset import PLANT_URI, TYPES_URI, TYPES_XML
-from hygra.nodeset.node import Node
+from hygra.nodeset.node import Node, standard
 from hygra.nodeset.space import PlantSpace
 
 TAG_COLUMNS: Final = (
@@ -123,8 +123,7 @@ def _value(variant: ua.Variant) -> Element:
 
 def _fill(element: Element, value: Any) -> None:
     if (name := type(value).__name__) in _FIELDS:
-        encoding = ua.NodeId(getattr(ua.ObjectIds, f"{name}_Encoding_DefaultXml"))
-        _fill(SubElement(element, "TypeId"), encoding)
+        _fill(SubElement(element, "TypeId"), standard(f"{name}_Encoding_DefaultXml"))
         body = SubElement(SubElement(element, "Body"), name)
         for field in _FIELDS[name]:
             _fill(SubElement(body, field), getattr(value, field))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from asyncua import ua
+from asyncua.ua.object_ids import ObjectIds
 
 from hygra.records import Role
 
@@ -14,7 +15,7 @@ Kind = Literal[
 
 def standard(name: str) -> ua.NodeId:
     """A node of namespace 0, by its symbolic name."""
-    return ua.NodeId(getattr(ua.ObjectIds, name))
+    return ua.NodeId(getattr(ObjectIds, name))
 
 
 class Binding(NamedTuple):

@@ -181,7 +181,7 @@ def _fitted(member: Declaration, above: Binding, line: LineConfig) -> Declaratio
             dimensions = (signal.points,) if signal.points else ()
             return replace(member, writable=signal.source.type == "client", array_dimensions=dimensions)
     elif member.suffix == "EURange":
-        return replace(member, value=ua.Variant(ua.Range(*eu_range(signal))))  # type: ignore[arg-type]
+        return replace(member, value=ua.Variant(ua.Range(*eu_range(signal))))
     elif member.suffix == "EngineeringUnits":
         return replace(member, value=ua.Variant(engineering_units(signal.unit)))
     return member

@@ -4,15 +4,16 @@ import math
 import numpy as np
 import pytest
 from asyncua import ua
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hygra.errors import Refused
 from hygra.nodeset.node import standard
 from hygra.records import Change, Estimate
 from hygra.server.history import access, track
+from hygra.server.history.aggregates import FUNCTIONS
 from hygra.status import BAD_SENSOR_FAILURE, GOOD, UNCERTAIN_SUB_NORMAL
-from tests.history_access.requests import ns, processed, raw, statuses, times, values
+from tests.history_access.requests import at_times, ns, processed, raw, statuses, times, values
 
 STORED = [0, 20, 30, 50, 60]
 
@@ -146,3 +147,26 @@ async def test_a_request_that_is_wrong_as_a_whole(archive):
     ):
         with pytest.raises(Refused, match=status):
             await archive.request(details, items, stamps=ua.TimestampsToReturn[stamps])
+
+
+SECONDS = st.sampled_from([None, -1.3e10, -6e9, -1, 0, 1e-6, 5, 20, 61, 2.5e9, 2e11])
+ODD_READS = st.one_of(
+    st.builds(raw, SECONDS, SECONDS, st.sampled_from([0, 1, 2**32 - 1]), st.booleans()),
+    st.builds(at_times, SECONDS, SECONDS, simple=st.booleans()),
+    st.builds(processed, st.sampled_from(list(FUNCTIONS)), SECONDS, SECONDS, st.floats() | st.floats(0, 1e9)),
+)
+
+
+def test_any_request_gets_a_well_formed_answer(archive, monkeypatch):
+    monkeypatch.setattr(access, "MAX_VALUES", 20)
+    archive.fill((seconds, 1.0) for seconds in STORED)
+    archive.fill([(0, None, BAD_SENSOR_FAILURE), (9, np.ones(3))], "Nir")
+    archive.store(late_changes=[Change(archive.line, "Lot", ns(5), "A")])
+
+    @settings(max_examples=300)
+    @given(ODD_READS, st.sampled_from(["Moisture", "Nir", "Lot", "Aw.InDomain"]))
+    def check(details, name):
+        result = asyncio.run(archive.page(details, name))
+        assert result.StatusCode.is_bad() or len(result.HistoryData.DataValues) <= 20
+
+    check()

@@ -19,7 +19,8 @@ from hygra.nodeset.units import engineering_units
 from hygra.server.events import fields
 from tests.support import hygra, missing
 
-SCHEMA = Path(__file__).parents[1] / "acceptance/node_modules/node-opcua-nodesets/nodesets/UANodeSet.xsd"
+NODE_OPCUA = Path(__file__).parents[1] / "acceptance" / "node_modules" / "node-opcua"
+SCHEMA = NODE_OPCUA.resolve().with_name("node-opcua-nodesets") / "nodesets" / "UANodeSet.xsd"
 PLANT = """
 [[line]]
 name = "Line1"
@@ -192,3 +193,12 @@ def test_the_tag_list(exported):
     ]
     assert "Line1.Aw.Spec.Ack" in rows
     assert "Line1.Aw.Spec.EventId" not in rows
+
+
+def test_the_manual_names_every_tag_alarm_and_method(space):
+    manual = (Path(__file__).parents[2] / "docs" / "nodes.md").read_text(encoding="utf-8")
+    for node in space.walk():
+        if node.parent and node.browse_name.NamespaceIndex == 2:
+            assert f".{node.suffix}" in manual
+        elif node.parent and "." in node.suffix:
+            assert f".{node.suffix.partition('.')[2]}" in manual

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any, Final, TypeAlias
 
 from asyncua import ua
+from asyncua.ua.attribute_ids import AttributeIds
 
 from hygra.nodeset.node import standard
 from hygra.nodeset.types import lineage
 from hygra.server.events.content import Fields
 from hygra.server.events.operators import OPERATORS, plain
+from hygra.server.stack.wire import Code, Fault
 
 MAX_SELECT_CLAUSES: Final = 1000
 MAX_OPERANDS: Final = 2000
@@ -20,7 +22,6 @@ _Operand: TypeAlias = Callable[[Fields, list[Any]], Any]
 _Element: TypeAlias = tuple[Callable[..., Any], list[_Operand]]
 
 _NULL = ua.Variant()
-_CODES = ua.StatusCodes
 _ANY_EVENT = (ua.NodeId(), standard("BaseEventType"))
 
 
@@ -30,7 +31,7 @@ class Selector:
     def __init__(self, event_filter: ua.EventFilter) -> None:
         selects, elements = event_filter.SelectClauses or [], event_filter.WhereClause.Elements or []
         self.result = ua.EventFilterResult()
-        self.status: int = _CODES.BadEventFilterInvalid
+        self.status: int = Code.BadEventFilterInvalid
         self._selects: list[Callable[[Fields], ua.Variant]] = []
         self._elements: list[_Element] = []
         operands = sum(len(element.FilterOperands or []) for element in elements)
@@ -45,7 +46,7 @@ class Selector:
                 ua.ContentFilterElementResult(ua.StatusCode(code)) for code in where_codes
             ]
         elif not all(select_codes):
-            self.status = _CODES.Good
+            self.status = Code.Good
 
     def matches(self, fields: Fields) -> bool:
         """Only conditions' events are filtered: refresh and overflow markers must reach every client."""
@@ -60,30 +61,30 @@ class Selector:
     def select(self, fields: Fields) -> list[ua.Variant]:
         return [field(fields) for field in self._selects]
 
-    def _add_select(self, clause: ua.SimpleAttributeOperand) -> Any:
+    def _add_select(self, clause: ua.SimpleAttributeOperand) -> int:
         try:
             self._selects.append(_field(clause))
-        except ua.UaStatusCodeError as error:
+        except Fault as error:
             self._selects.append(lambda fields: _NULL)
             return error.code
-        return _CODES.Good
+        return Code.Good
 
-    def _add_element(self, elements: list[ua.ContentFilterElement], index: int) -> Any:
+    def _add_element(self, elements: list[ua.ContentFilterElement], index: int) -> int:
         given, kind = elements[index].FilterOperands or [], elements[index].FilterOperator
         if kind not in OPERATORS:
-            return _CODES.BadFilterOperatorUnsupported
+            return Code.BadFilterOperatorUnsupported
         if not OPERATORS[kind].fewest <= len(given) <= OPERATORS[kind].most:
-            return _CODES.BadFilterOperandCountMismatch
+            return Code.BadFilterOperandCountMismatch
         try:
             operands = [_operand(operand, range(index + 1, len(elements))) for operand in given]
-        except ua.UaStatusCodeError:
-            return _CODES.BadFilterOperandInvalid
+        except Fault:
+            return Code.BadFilterOperandInvalid
         if kind == ua.FilterOperator.OfType:
             if not (isinstance(given[0], ua.LiteralOperand) and isinstance(given[0].Value.Value, ua.NodeId)):
-                return _CODES.BadFilterOperandInvalid
+                return Code.BadFilterOperandInvalid
             operands.insert(0, lambda fields, results: lineage(fields["EventType"].Value))
         self._elements.append((OPERATORS[kind].apply, operands))
-        return _CODES.Good
+        return Code.Good
 
 
 def _field(clause: ua.SimpleAttributeOperand) -> Callable[[Fields], ua.Variant]:
@@ -91,12 +92,12 @@ def _field(clause: ua.SimpleAttributeOperand) -> Callable[[Fields], ua.Variant]:
     names = [name.Name or "" for name in clause.BrowsePath or []]
     path, type_id = "/".join(names), clause.TypeDefinitionId
     if not all(names):
-        raise ua.UaStatusCodeError(_CODES.BadBrowseNameInvalid)
+        raise Fault(Code.BadBrowseNameInvalid)
     if clause.IndexRange:  # no field is an array
-        raise ua.UaStatusCodeError(_CODES.BadIndexRangeInvalid)
-    if clause.AttributeId not in (ua.AttributeIds.Value, ua.AttributeIds.NodeId):
-        raise ua.UaStatusCodeError(_CODES.BadAttributeIdInvalid)
-    if path and clause.AttributeId == ua.AttributeIds.NodeId:
+        raise Fault(Code.BadIndexRangeInvalid)
+    if clause.AttributeId not in (AttributeIds.Value, AttributeIds.NodeId):
+        raise Fault(Code.BadAttributeIdInvalid)
+    if path and clause.AttributeId == AttributeIds.NodeId:
         return lambda fields: _NULL
     if type_id in _ANY_EVENT:
         return lambda fields: fields.get(path, _NULL)
@@ -113,4 +114,4 @@ def _operand(operand: object, later: range) -> _Operand:
         value = plain(operand.Value)
         if not isinstance(value, str) or len(value) <= MAX_TEXT:
             return lambda fields, results: value
-    raise ua.UaStatusCodeError(_CODES.BadFilterOperandInvalid)
+    raise Fault(Code.BadFilterOperandInvalid)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Final
 
 from asyncua import ua
+from asyncua.ua.object_ids import ObjectIdNames
 
 from hygra.engine import Engine
 from hygra.errors import HygraError
@@ -86,7 +87,7 @@ class HistoryAccess:
         """None for the Server object."""
         if node_id == standard("Server"):
             return None
-        if node_id.NamespaceIndex == 0 and node_id.Identifier in ua.ObjectIdNames:
+        if node_id.NamespaceIndex == 0 and node_id.Identifier in ObjectIdNames:
             raise Fault(Code.BadHistoryOperationUnsupported)
         if node_id.NamespaceIndex != PLANT_NS or not (node := self._space.node(str(node_id.Identifier))):
             raise Fault(Code.BadNodeIdUnknown)

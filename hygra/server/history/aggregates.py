@@ -49,7 +49,7 @@ class Intervals:
 
     def partial_bits(self) -> NDArray[np.int64]:
         first, last = self.extent
-        return PARTIAL * (self.is_short | (self.starts < first) | (self.ends > last))
+        return np.where(self.is_short | (self.starts < first) | (self.ends > last), PARTIAL, 0)
 
     def count_equal(self, values: NDArray[Any]) -> NDArray[np.int64]:
         """How many Good values of each interval equal the one given for it."""

@@ -131,7 +131,7 @@ class Curve:
 
     def _thinned(self, chunks: Iterable[Series], times: Times) -> _Points:
         """One pass, in memory that the number of `times` bounds."""
-        kept = [_Points(*self._track.blank([])[:3], np.empty(0, np.int64), np.empty(0))]  # type: ignore[call-arg]
+        kept = [_Points(*self._track.blank([])[:3], np.empty(0, np.int64), np.empty(0))]
         previous, flaws = kept[0], 0
         for chunk in chunks:
             counts = flaws + np.cumsum(chunk.statuses >= UNCERTAIN)
@@ -152,7 +152,7 @@ class Curve:
         times, values = np.concatenate([previous.times, times]), np.concatenate([previous.values, values])
         heights = values[:-1] if self._track.stepped else (values[:-1] + values[1:]) / 2
         areas = np.concatenate([[0], np.cumsum(heights * (np.diff(times) / SECOND))])
-        return areas[-count:] + float(previous.areas.sum())
+        return np.asarray(areas[-count:] + previous.areas.sum())
 
 
 def _next_to(stored: Times, times: Times) -> Indexes:

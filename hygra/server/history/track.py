@@ -79,14 +79,14 @@ class Readings(Track):
         self, start: Time, end: Time, wanted: int | None = None, *, reverse: bool = False
     ) -> Generator[Series]:
         _, line, signal, field = self.binding
+        field = field or "value"
         found = self.history.rows(line, signal, start, end, wanted=wanted, reverse=reverse)
         with closing(found):
             for rows in filter(len, found):
-                kept = (field or "value") in rows.dtype.names
-                if not kept or rows[field or "value"].shape[1:] != self.shape:
+                if field not in (rows.dtype.names or ()) or rows[field].shape[1:] != self.shape:
                     yield self.blank(rows["time"])  # the plant file then had another kind of signal here
                     continue
-                values, statuses = rows[field or "value"].astype(float), rows["status"].copy()
+                values, statuses = rows[field].astype(float), rows["status"].copy()
                 lacking = np.isnan(values).reshape(len(rows), -1).any(axis=1)
                 statuses[lacking & (statuses < BAD)] = BAD_NO_DATA
                 yield Series(rows["time"].copy(), values, statuses)
