@@ -11,7 +11,7 @@ from hygra.records import Json, Time
 Z95: Final = 1.959963984540054
 ROLLING: Final = 20
 """The number of results behind the rolling figures, as ISO 12099 asks at least."""
-_KEPT: Final = 100
+_KEPT: Final = 60
 _FEWEST: Final = 8
 """Fewer results than this prove nothing by their mean, spread or coverage."""
 _NARROWEST: Final = 0.5
@@ -118,7 +118,8 @@ class Calibration:
         return ""
 
     def _note_scale(self, now: Time) -> None:
-        self._scales = [*self._scales[1 - _KEPT :], (now, self.scale)]
+        earlier = [entry for entry in self._scales if entry[0] < now]
+        self._scales = [*earlier[1 - _KEPT :], (now, round(self.scale, 4))]
 
     def _refit(self) -> None:
         self.bias, self.scale, self.exhausted = 0.0, 1.0, False

@@ -6,14 +6,12 @@ from hygra import status
 from hygra.config import InputConfig
 from hygra.line.chart import Chart
 from hygra.line.fault import Fault
-from hygra.line.panel import INSTANT, Panel, Verdict, nanoseconds
+from hygra.line.panel import MAX_AHEAD, Panel, Verdict, after, nanoseconds
 from hygra.line.quality import EMPTY, SOUND, STOPPED, Checks
 from hygra.line.trace import Trace
 from hygra.records import FOREVER, SECOND, Json, Outcome, Reading, Time
 from hygra.status import BAD, UNCERTAIN
 
-MAX_AHEAD: Final = 60 * SECOND
-"""How far a source's clock may run ahead of the server's."""
 REPEAT_AFTER: Final = 60 * SECOND
 """A value that its source vouches for is recorded again this often, so that history has no hole."""
 
@@ -129,7 +127,7 @@ class Input:
         """Ends the live value's validity, if the verdict has turned Bad with no reading to say so."""
         if self.verdict.status >= BAD and self.latest.status not in (self.verdict.status, WAITING.status):
             fresh = self.fresh
-            time += INSTANT * (time == self.latest.time)
+            time = after(self.latest, time)
             self._publish(Reading(self._panel.line, self.name, time, None, *self.verdict), now, out)
             self.fresh = fresh
 

@@ -62,7 +62,8 @@ def learn(
         return score._replace(reason="the result came too late to correct the prediction")
     sigma = max(upper - predicted, predicted - lower, 1e-12) / Z95 / calibration.scale_at(sample.time)
     miss = value - predicted
-    error = miss + (pairing.bias or 0)
+    # Short numbers keep the line's saved state small.
+    error, sigma, miss = (float(f"{each:.6g}") for each in (miss + (pairing.bias or 0), sigma, miss))
     if calibration.add(
         Result(sample.time, sample.sample_id, error, sigma, miss, lower <= value <= upper), now
     ):

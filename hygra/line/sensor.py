@@ -14,7 +14,7 @@ from hygra.line.drift import Drift
 from hygra.line.guidance import Isotherm, moisture_feed
 from hygra.line.input import WAITING, Input
 from hygra.line.lab import LabSpec
-from hygra.line.panel import INSTANT, Panel, Verdict
+from hygra.line.panel import Panel, Verdict, after
 from hygra.line.quality import SOUND
 from hygra.line.recipe import Recipe, risk_beyond
 from hygra.line.standing import standing_of
@@ -94,7 +94,7 @@ class SoftSensor:
         recipe = self.recipe
         calibration = recipe.predictor.calibration if recipe and recipe.predictor else None
         # Pairing relies on these two applying to the estimates from their time on, and to no earlier one.
-        time = now + INSTANT * (now == self.latest.time and self.latest is not self._initial)
+        time = after(self.latest, now)
         self._show("ModelVersion", recipe.version if recipe and calibration else None, time, out)
         self._show("Bias", calibration.bias if calibration else None, time, out)
         figures = calibration.figures if calibration else Figures()
@@ -121,7 +121,7 @@ class SoftSensor:
             reason = f"Waiting for the next reading of {self.trigger.name}"
             self._withdraw(Verdict(WAITING.status, reason), time, now, out)
         elif self.latest.status < UNCERTAIN <= standing.status:
-            self._publish(replace(self.latest, time=self._after(time), status=standing.status), out)
+            self._publish(replace(self.latest, time=after(self.latest, time), status=standing.status), out)
             self._explain(standing, now, out)
 
     def _withdraw(self, verdict: Verdict, time: Time, now: Time, out: Outcome) -> None:
@@ -129,13 +129,13 @@ class SoftSensor:
         if self.latest.status < BAD or (
             self.latest is not self._initial and verdict.status not in (self.latest.status, WAITING.status)
         ):
-            self._fail(verdict, self._after(time), now, out)
+            self._fail(verdict, after(self.latest, time), now, out)
         self._explain(verdict, now, out)
 
     def renew(self, now: Time, out: Outcome) -> None:
         """Replaces the live value by what the model now in service makes of the same inputs."""
         if self.latest.status < BAD:
-            self.estimate(self._after(now), now, out)
+            self.estimate(after(self.latest, now), now, out)
 
     def estimate(self, time: Time, now: Time, out: Outcome) -> None:
         verdict, recipe = self._standing, self.recipe
@@ -211,9 +211,6 @@ class SoftSensor:
                 self._advise_at = now + _ADVISE_EVERY
                 self._panel.wake(self._advise_at)
         self._show("MoistureTarget", target, now, out)
-
-    def _after(self, time: Time) -> Time:
-        return time + INSTANT * (time == self.latest.time)
 
     def _fail(self, verdict: Verdict, time: Time, now: Time, out: Outcome) -> None:
         self._publish(

@@ -167,6 +167,13 @@ def test_a_timestamp_in_the_future_locks_nothing_out(ahead, code):
     assert rig.send(WET, age=0.02).value == pytest.approx(aw_of(WET))
 
 
+def test_history_shows_a_stop_after_the_last_value_from_a_clock_that_runs_ahead():
+    rig = Rig()
+    rig.send(NORMAL, age=-30)
+    rig.send(Running=False)
+    assert rig.series("Aw").statuses[-1] == rig.series("Moisture").statuses[-1] == s.BAD_OUT_OF_SERVICE
+
+
 def test_a_lost_link_is_live_and_the_gateways_buffer_is_still_taken():
     rig = Rig()
     rig.send(NORMAL, age=-5)
