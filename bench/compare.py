@@ -15,11 +15,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+from asyncua.crypto import cert_gen
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 
 HERE = Path(__file__).parent
 HYGRA = [sys.executable, "-m", "hygra"]
 SERVER = """[server]
 endpoint = "opc.tcp://127.0.0.1:{port}"
+data_dir = "{server}"
 security = "none"
 anonymous = "operator"
 """
@@ -35,6 +39,8 @@ name = "Aw"
 model = "aw.model"
 spec = {{ high = 0.70 }}
 """
+ENCRYPTED = "hygra-encrypted"
+"""Hygra again, as a peer of itself, with its clients on Basic256Sha256 and SignAndEncrypt."""
 GAINS = {"cpu": "cpu_us_per_reading", "p99": "p99_ms", "start": "ready_s", "memory": "peak_mb"}
 
 
@@ -46,6 +52,16 @@ def write_samples(path, rows):
     dry = monolayer * c * k * aw / ((1 - k * aw) * (1 - k * aw + c * k * aw))
     table = [100 * dry / (100 + dry) + rng.normal(0, 0.15, rows), aw + rng.normal(0, 0.015, rows)]
     np.savetxt(path, np.transpose(table), fmt="%.3f,%.4f", header="Moisture,aw", comments="")
+
+
+def write_identity(folder):
+    """The client's key and certificate, for drive.mjs. Returns the certificate's path."""
+    key = cert_gen.generate_private_key()
+    names = [x509.UniformResourceIdentifier("urn:hygra:bench"), x509.DNSName(socket.gethostname())]
+    certificate = cert_gen.generate_self_signed_app_certificate(key, "bench", {}, names, [])
+    (folder / "key.pem").write_bytes(cert_gen.dump_private_key_as_pem(key))
+    (folder / "certificate.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
+    return folder / "certificate.pem"
 
 
 def free_port():
@@ -62,7 +78,13 @@ def command(server, port, lines, samples):
     plant, model = samples.with_name("plant.toml"), samples.with_name("aw.model")
     train = [*HYGRA, "train", samples, "--target", "aw", "--model", "gpr", "--out", model]
     subprocess.run(train, check=True, capture_output=True)
-    plant.write_text(SERVER.format(port=port) + "".join(LINE.format(number=k + 1) for k in range(lines)))
+    plant.write_text(
+        SERVER.format(port=port, server=server) + "".join(LINE.format(number=k + 1) for k in range(lines))
+    )
+    if server == ENCRYPTED:
+        subprocess.run(
+            [*HYGRA, "cert", "trust", plant, write_identity(plant.parent)], check=True, capture_output=True
+        )
     return [*HYGRA, "serve", plant]
 
 
@@ -70,7 +92,7 @@ def measure(server, args, samples):
     port, log = free_port(), samples.with_name(f"{server}.log")
     words = [str(word) for word in command(server, port, args.lines, samples)]
     # The peers are cheapest on one BLAS thread; Hygra runs as a user would start it.
-    threads = {} if server == "hygra" else {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    threads = {} if server.startswith("hygra") else {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     start = time.monotonic()
     with log.open("w") as out:
         process = subprocess.Popen(words, stdout=out, stderr=out, env=os.environ | threads)
@@ -81,6 +103,7 @@ def measure(server, args, samples):
             time.sleep(0.05)
         ready_s = round(time.monotonic() - start, 1)
         load = [args.lines, args.rate, args.seconds, args.publish_ms, args.clients]
+        load += [samples.parent] if server == ENCRYPTED else []
         drive = [str(word) for word in ("node", HERE / "drive.mjs", port, process.pid, *load)]
         printed = subprocess.run(drive, check=True, stdout=subprocess.PIPE, text=True).stdout
         peak_kb = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
@@ -99,7 +122,7 @@ def main():
         ("seconds", 10, "length of the measured load"),
         ("publish-ms", 50, "the publishing interval asked for"),
         ("clients", 1, "clients that subscribe to every output"),
-        ("servers", "hygra,node,asyncua", "which to run"),
+        ("servers", "hygra,node,asyncua", f"which to run; also {ENCRYPTED}"),
     ):
         parser.add_argument(f"--{name}", type=type(default), default=default, help=f"{meaning} ({default})")
     args, results = parser.parse_args(), {}

@@ -109,7 +109,7 @@ class Handler:
             raise Fault(Code.BadNodeIdUnknown)
         if (
             not (node and node.writable and node.binding and node.role)
-            or wanted.AttributeId != Attribute.Value
+            or int(wanted.AttributeId) != Attribute.Value
         ):
             raise Fault(Code.BadNotWritable)
         if not session.user.has(node.role):

@@ -1,5 +1,6 @@
 """The Call service. A method of the plant is an action, which checks the role and makes the audit entry."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -96,6 +97,7 @@ class Methods:
         )
 
     async def _result(self, session: Session, call: ua.CallMethodRequest) -> ua.CallMethodResult:
+        await asyncio.sleep(0)  # readings go between the calls of a long request
         result = ua.CallMethodResult()
         try:
             if known := self._standard.get((call.ObjectId, call.MethodId)):
@@ -104,9 +106,9 @@ class Methods:
             else:
                 await perform(self._engine, session.user, self._action(call))
         except Refused as refusal:
-            result.StatusCode = ua.StatusCode(refusal.code)
+            result.StatusCode = wire.status_code(refusal.code)
             if isinstance(refusal, _Mismatch):
-                result.InputArgumentResults = [ua.StatusCode(code) for code in refusal.codes]
+                result.InputArgumentResults = [wire.status_code(code) for code in refusal.codes]
             elif not isinstance(refusal, Fault):  # a StatusCode alone says little
                 log.warning("Refused %s by %s: %s", call.MethodId.to_string(), session.user.name, refusal)
         return result

@@ -206,3 +206,14 @@ async def test_the_heartbeat_and_the_clock_move(client):
             seen[handle].append(value.Value.Value)
     assert seen[1][1] == seen[1][0] + 1
     assert seen[2][1] > seen[2][0]
+
+
+async def test_a_flood_of_writes_loses_nothing_and_lets_another_client_in(served, client, line, outcomes):
+    other, count = await served.connect(), 2000
+    for step in range(count):
+        client.post("Write", ua.WriteParameters([write_value(f"{line}.Moisture", 6 + step / count)]))
+    await other.read("Plant.Heartbeat")
+    assert sum(len(out.readings) for out in outcomes) < count
+    assert all([(await client.receive(ua.WriteResponse)).Results[0].is_good() for _ in range(count)])
+    taken = [reading.value for out in outcomes for reading in out.readings if reading.line == line]
+    assert taken == [6 + step / count for step in range(count)]

@@ -7,8 +7,12 @@ from contextlib import suppress
 
 import pytest
 from asyncua import ua
-from asyncua.ua.ua_binary import nodeid_to_binary, struct_to_binary
+from asyncua.common.connection import SecureConnection, TransportLimits
+from asyncua.crypto import uacrypto
+from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256, SecurityPolicyNone
+from asyncua.ua.ua_binary import nodeid_to_binary, struct_to_binary, uatcp_to_binary
 
+from hygra.certificates import TrustList, own_certificate
 from hygra.nodeset.node import standard
 from hygra.server.stack import limits
 from tests.server.wire_client import Hangup, plant_id, write_value
@@ -146,3 +150,26 @@ async def test_no_damaged_request_is_an_internal_error(client, line, caplog):
     assert [
         record.exc_info or record.message for record in caplog.records if record.levelno >= logging.ERROR
     ] == []
+
+
+async def test_no_damaged_handshake_is_an_internal_error(served, caplog):
+    own = own_certificate(served.engine.plant)
+    certificate = await uacrypto.load_certificate(own.certificate_path)
+    policy = SecurityPolicyBasic256Sha256(
+        certificate, certificate, await uacrypto.load_private_key(own.key_path), 3
+    )
+    TrustList(served.engine.plant.server.data_dir).trust(policy.host_certificate)
+    hello = uatcp_to_binary(ua.MessageType.Hello, ua.Hello(0, 65535, 65535, 0, 0, served.url))
+    request, rng = struct_to_binary(ua.OpenSecureChannelRequest()), random.Random(0)
+    for chosen in (policy, SecurityPolicyNone()):
+        opening = SecureConnection(chosen, TransportLimits()).message_to_binary(
+            request, ua.MessageType.SecureOpen
+        )
+        for _ in range(150):
+            damaged = bytearray(opening)
+            damaged[rng.randrange(8, len(damaged))] = rng.randrange(256)
+            stranger = await served.connect(session=False, open_channel=False)
+            stranger.writer.write(hello + damaged + b"CLOF\x0c\0\0\0\0\0\0\0")
+            assert (await stranger.reader.read()).startswith(b"ACKF")
+            stranger.close()
+    assert [record.exc_info for record in caplog.records if record.levelno >= logging.ERROR] == []

@@ -189,3 +189,30 @@ async def test_closing_a_session_leaves_nothing_behind(served, client, line):
     await client.ask("CloseSession", b"\1")
     assert (stack.publishing.weight, len(stack.publishing.subscriptions)) == before
     assert (line, "Aw") not in stack.space.values._watched
+
+
+@pytest.mark.parametrize(
+    ("asked", "revised"),
+    [
+        ((1000, 60, 10), (1000, 60, 10)),
+        ((100, 1, 10), (100, 30, 10)),
+        ((50, 60, 10), (25, 120, 20)),
+        ((0, 0, 0), (10, 3, 1)),
+    ],
+)
+async def test_the_revised_interval_and_counts(client, asked, revised):
+    got = (await client.ask("CreateSubscription", ua.CreateSubscriptionParameters(*asked))).Parameters
+    assert (got.RevisedPublishingInterval, got.RevisedLifetimeCount, got.RevisedMaxKeepAliveCount) == revised
+
+
+@pytest.mark.parametrize("limit", ["SUBSCRIPTIONS", "ITEMS"])
+async def test_what_crashed_clients_left_gives_way(served, client, limit, monkeypatch):
+    publishing, kept = served.server.stack.publishing, await client.subscribe()
+    monkeypatch.setattr(
+        limits, limit, 3 + (publishing.weight if limit == "ITEMS" else len(publishing.subscriptions))
+    )
+    for _ in range(10):
+        crashing = await served.connect()
+        assert (await crashing.monitor(await crashing.subscribe(), "Line1.Aw")).StatusCode.is_good()
+        crashing.close()
+    assert kept in publishing.subscriptions

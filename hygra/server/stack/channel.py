@@ -60,7 +60,9 @@ class Channel(SecureConnection):
         self._body_bytes = send - _CHUNK_OVERHEAD
         asked = (hello.MaxMessageSize, hello.MaxChunkCount * self._body_bytes, limits.RESPONSE_BYTES)
         self.response_bytes = min(size for size in asked if size)
-        answer = ua.Acknowledge(0, receive, send, limits.REQUEST_BYTES, limits.REQUEST_BYTES // 4096)
+        answer = ua.Acknowledge(
+            *map(ua.UInt32, (0, receive, send, limits.REQUEST_BYTES, limits.REQUEST_CHUNKS))
+        )
         return ua_binary.uatcp_to_binary(ua.MessageType.Acknowledge, answer)
 
     def select_policy(self, uri: str, peer_certificate: bytes | None, mode: Any = None) -> None:
@@ -71,8 +73,8 @@ class Channel(SecureConnection):
             raise Fault(Code.BadSecurityPolicyRejected, f"the security policy {uri!r:.100} is not offered")
         if not peer_certificate:
             raise Fault(Code.BadSecurityChecksFailed, "it sent no certificate")
+        self._admit(peer_certificate)
         super().select_policy(uri, peer_certificate)
-        self._admit(self.certificate or b"")
 
     def handshake(self, chunk: bytes) -> bytes:
         """Answers OpenSecureChannel, which opens the channel or renews its keys."""

@@ -10,8 +10,9 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar, cast
 
 from asyncua import ua
-from asyncua.crypto.uacrypto import InvalidSignature
 from asyncua.ua.ua_binary import uatcp_to_binary
+from asyncua.ua.uaerrors import UaStatusCodeError
+from cryptography.exceptions import InvalidSignature
 
 from hygra.errors import Refused
 from hygra.server.stack import limits, wire
@@ -25,6 +26,7 @@ Answer: TypeAlias = bytes | Coroutine[Any, Any, bytes] | None
 
 log = logging.getLogger(__name__)
 
+_TURN_BYTES = 16_384
 _FRAME = struct.Struct("<4sI")
 _RESPONSE_HEADER = struct.Struct("<4sqII8x")
 _SERVICE_FAULT = wire.type_id("ServiceFault")
@@ -66,7 +68,7 @@ class Request:
         )
 
     def fail(self, error: Exception) -> None:
-        if isinstance(error, Refused | ua.UaStatusCodeError):
+        if isinstance(error, Refused | UaStatusCodeError):
             self.refuse(error.code)
         else:
             log.error("A request from %s failed", self.connection.peer, exc_info=error)
@@ -95,7 +97,7 @@ class Connection(asyncio.Protocol):
         self.tasks: set[asyncio.Task[None]] = set()
         self._connections, self._serve, self._on_change = connections, serve, on_change
         self._unread = b""
-        self._held = False
+        self._paused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -119,43 +121,36 @@ class Connection(asyncio.Protocol):
     def reject(self, refusal: Refused) -> None:
         """Says why, and hangs up. The client is not told what would admit it."""
         log_refusal(self.peer, refusal)
-        code = ua.StatusCode(refusal.code)
-        self._transport.write(uatcp_to_binary(ua.MessageType.Error, ua.ErrorMessage(code, code.name)))
+        code = wire.status_code(refusal.code)
+        self._transport.write(
+            uatcp_to_binary(ua.MessageType.Error, ua.ErrorMessage(code, ua.String(code.name)))
+        )
         self.close()
 
     def pause_writing(self) -> None:
         self.stalled = True
-        self._regulate()
 
     def resume_writing(self) -> None:
         self.stalled = False
         self._on_change(self)
-        self._regulate()
-
-    def _regulate(self) -> None:
-        """Takes no requests from a client that takes no responses, or has many under way."""
-        held = self.stalled or len(self.tasks) >= limits.REQUESTS_UNDER_WAY
-        if held != self._held and not self.closed:
-            self._held = held
-            if held:
-                self._transport.pause_reading()
-            else:
-                self._transport.resume_reading()
-                asyncio.get_running_loop().call_soon(self.data_received, b"")
+        self._carry_on()
 
     def send(self, request_id: int, message: bytes) -> None:
         if not self.closed:
             self._transport.write(self.channel.wrap(request_id, message))
 
     def data_received(self, data: bytes) -> None:
+        """Reads no more from a client that takes no responses, has many under way, or has had its turn."""
         data = self._unread + data
-        at, end = 0, len(data)
+        at, end, paused = 0, len(data), False
         try:
-            while end - at >= 8 and not (self._held or self.closed):
+            while end - at >= 8 and not self.closed:
                 kind, size = _FRAME.unpack_from(data, at)
                 if not 8 < size <= limits.CHUNK_BYTES:
                     raise Fault(Code.BadTcpMessageTooLarge, "a chunk is too long, or this is not OPC UA")
                 if end - at < size:
+                    break
+                if paused := at > _TURN_BYTES or self.stalled or len(self.tasks) >= limits.REQUESTS_UNDER_WAY:
                     break
                 self._take(kind, data[at : at + size])
                 at += size
@@ -167,6 +162,15 @@ class Connection(asyncio.Protocol):
             cause = "a message is malformed, or encrypted for another server's certificate"
             self.reject(Fault(Code.BadSecurityChecksFailed, cause))
         self._unread = data[at:]
+        if paused != self._paused and not self.closed:
+            self._paused = paused
+            (self._transport.pause_reading if paused else self._transport.resume_reading)()
+        if at > _TURN_BYTES:
+            self._carry_on()
+
+    def _carry_on(self) -> None:
+        if self._paused and not self.closed:
+            asyncio.get_running_loop().call_soon(self.data_received, b"")
 
     def _take(self, kind: bytes, chunk: bytes) -> None:
         if kind in (b"MSGF", b"MSGC", b"MSGA"):
@@ -193,11 +197,10 @@ class Connection(asyncio.Protocol):
             task = asyncio.create_task(_answer_later(request, answer))
             self.tasks.add(task)
             task.add_done_callback(self._finished)
-            self._regulate()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self.tasks.discard(task)
-        self._regulate()
+        self._carry_on()
 
 
 async def _answer_later(request: Request, answer: Coroutine[Any, Any, bytes]) -> None:

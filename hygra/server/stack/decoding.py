@@ -14,6 +14,7 @@ import numpy as np
 from asyncua import ua
 from asyncua.common.utils import Buffer
 from asyncua.ua import ua_binary
+from asyncua.ua.uaerrors import UaError
 from asyncua.ua.uatypes import type_allow_subclass
 
 from hygra.records import FOREVER, Time
@@ -22,7 +23,7 @@ from hygra.server.stack.wire import DOUBLE, DOUBLES, INT32, INT64, TICKS_TO_1970
 
 T = TypeVar("T")
 
-MALFORMED = (ua.UaError, struct.error, LookupError, ValueError, TypeError, RecursionError)
+MALFORMED = (UaError, struct.error, LookupError, ValueError, TypeError, RecursionError)
 """What decoding raises on bytes that are not what they claim to be."""
 
 _LEAVES = (ua.NodeId, ua.ExpandedNodeId, ua.QualifiedName, ua.LocalizedText, ua.StatusCode)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import time
 from collections import deque
@@ -20,6 +21,8 @@ from hygra.server.stack.wire import Code, Fault, Sample, Stamps
 
 if TYPE_CHECKING:
     from hygra.server.stack.subscription import Subscription
+
+log = logging.getLogger(__name__)
 
 Mode = ua.MonitoringMode
 _Trigger = ua.DataChangeTrigger
@@ -233,8 +236,16 @@ class EventItem(Item):
         return selector.result
 
     def offer(self, line: str, fields: events.Fields) -> None:
-        if self.enabled and self.line in (None, line) and self._selector.matches(fields):
+        if self.enabled and self.line in (None, line) and self._matches(fields):
             self.enqueue(self._entry(fields))
+
+    def _matches(self, fields: events.Fields) -> bool:
+        """A where-clause that fails must cost neither this client nor another an alarm."""
+        try:
+            return self._selector.matches(fields)
+        except Exception:
+            log.exception("An event filter failed, and lets the event through")
+            return True
 
     def mark(self, fields: events.Fields) -> None:
         """Queues an event that no filter stops."""

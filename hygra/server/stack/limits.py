@@ -17,6 +17,7 @@ HANDSHAKE_BYTES: Final = 16_384
 STRANGER_BYTES: Final = 65_535
 """The largest request on a connection with no activated session."""
 REQUEST_BYTES: Final = 4 << 20
+REQUEST_CHUNKS: Final = REQUEST_BYTES // 4096
 RESPONSE_BYTES: Final = 16 << 20
 REQUESTS_UNDER_WAY: Final = 16
 """Slow requests at once on a connection. More wait in the network's buffers."""
@@ -36,7 +37,12 @@ ITEMS: Final = 200_000
 ITEMS_PER_SESSION: Final = 50_000
 EVENT_ITEM_WEIGHT: Final = 20
 """An event item counts as this many items, for its filter."""
+ITEM_BYTES: Final = 256
+"""A long value counts as one more item for each so many bytes."""
+TRIGGER_LINKS: Final = 1_000
 PUBLISHING_MS: Final = (10, 3_600_000)
+HURRIED_MS: Final = 100
+"""A publishing interval below this is halved."""
 SAMPLING_MS: Final = (0, 3_600_000)
 SILENCE_MS: Final = 3_600_000
 """The longest keep-alive period. A subscription's lifetime is at most three of them."""

@@ -12,7 +12,7 @@ from asyncua.ua.ua_binary import extensionobject_to_binary
 from hygra.nodeset.node import Node
 from hygra.records import AlarmEvent
 from hygra.server import events
-from hygra.server.stack import wire
+from hygra.server.stack import limits, wire
 from hygra.server.stack.connection import Answer, Request
 from hygra.server.stack.items import DataItem, EventItem, Item
 from hygra.server.stack.operations import require_some, results, status_of, statuses
@@ -71,6 +71,7 @@ class Monitoring:
         ):
             raise Fault(Code.BadIndexRangeInvalid)
         item = DataItem(subscription, partial(self._space.sample, wanted, session.user), wanted)
+        item.weight += max(len(content), 8 * sum(node.array_dimensions if node else ())) // limits.ITEM_BYTES
         item.is_numeric = node is not None and node.variant_type in _NUMERIC
         item.span = self._span(node) if node and item.is_numeric else math.nan
         item.fastest_ms = _CLOCK_MS if wanted.NodeId in self._space.clocks else 0.0
@@ -80,10 +81,8 @@ class Monitoring:
         """An interval's bounds take the range of their soft sensor."""
         if node.parent and node.binding and node.binding.field in ("lower", "upper"):
             node = node.parent
-        limits = self._space.plant.node(f"{node.identifier}.EURange")
-        return (
-            float(limits.value.Value.High - limits.value.Value.Low) if limits and limits.value else math.nan
-        )
+        ends = self._space.plant.node(f"{node.identifier}.EURange")
+        return float(ends.value.Value.High - ends.value.Value.Low) if ends and ends.value else math.nan
 
     def _connect(self, item: Item, wanted: ua.ReadValueId) -> None:
         node, values = self._space.node(wanted.NodeId), self._space.values
@@ -116,10 +115,13 @@ class Monitoring:
 
     def set_triggering(self, session: Session, request: Request) -> Answer:
         params = request.decode(ua.SetTriggeringParameters)
-        find = partial(item_of, own(session, params.SubscriptionId))
+        subscription = own(session, params.SubscriptionId)
+        find, living = partial(item_of, subscription), set(subscription.items.values())
         trigger = find(params.TriggeringItemId)
         require_some(params.LinksToAdd or params.LinksToRemove)
-        links = dict.fromkeys(trigger.links)
+        links = dict.fromkeys(item for item in trigger.links if item in living)
+        if len(links) + len(params.LinksToAdd) > limits.TRIGGER_LINKS:
+            raise Fault(Code.BadTooManyOperations)
 
         def unlink(number: int) -> None:
             if find(number) not in links:

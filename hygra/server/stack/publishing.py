@@ -43,9 +43,9 @@ class Publishing:
 
     def create(self, session: Session, request: Request) -> Answer:
         params = request.decode(ua.CreateSubscriptionParameters)
-        if len(self.subscriptions) >= limits.SUBSCRIPTIONS:
-            raise Fault(Code.BadTooManySubscriptions)
         _require_room(session)
+        if len(self.subscriptions) >= limits.SUBSCRIPTIONS:
+            self._drop_abandoned(Code.BadTooManySubscriptions)
         subscription = Subscription(next(self._ids), session.outbox, session.owner, self._time_out)
         subscription.enabled = params.PublishingEnabled
         self.subscriptions[subscription.id] = session.subscriptions[subscription.id] = subscription
@@ -144,8 +144,18 @@ class Publishing:
 
     def require_room(self, session: Session, item: Item) -> None:
         held = sum(subscription.weight for subscription in session.subscriptions.values())
-        if held + item.weight > limits.ITEMS_PER_SESSION or self.weight + item.weight > limits.ITEMS:
+        if held + item.weight > limits.ITEMS_PER_SESSION:
             raise Fault(Code.BadTooManyMonitoredItems)
+        while self.weight + item.weight > limits.ITEMS:
+            self._drop_abandoned(Code.BadTooManyMonitoredItems, keep=item.subscription)
+
+    def _drop_abandoned(self, refusal: int, keep: Subscription | None = None) -> None:
+        """What a client that keeps crashing leaves behind must not shut the others out."""
+        attended = {number for number, session in self._sessions.items() if not session.connection.closed}
+        abandoned = [s for s in self.subscriptions.values() if s.id not in attended and s is not keep]
+        if not abandoned:
+            raise Fault(refusal)
+        self._time_out(min(abandoned, key=lambda subscription: subscription.used_at))
 
     def add_item(self, item: Item) -> int:
         subscription = item.subscription

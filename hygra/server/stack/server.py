@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-import asyncua
 from asyncua import ua
+from asyncua.server.server import Server
 from asyncua.ua.ua_binary import list_to_binary
 
 from hygra.certificates import OwnCertificate
@@ -35,7 +35,7 @@ _ENCRYPTED = [
 _REVIEW_EVERY = 5
 
 
-class Stack(asyncua.Server):
+class Stack(Server):
     """Call `load`, add the application's services with `offer`, then `start`; and `sweep` once a second."""
 
     def __init__(self, config: ServerConfig, gate: Gate) -> None:

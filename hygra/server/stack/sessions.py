@@ -15,6 +15,7 @@ from asyncua.server.browse_continuation import BrowseContinuationPoints
 from asyncua.server.internal_server import InternalServer
 from asyncua.ua.ua_binary import nodeid_to_binary, struct_to_binary
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature
 
 from hygra.errors import Refused
 from hygra.records import Json, User
@@ -38,7 +39,7 @@ class Session:
 
     def __init__(self, connection: Connection, timeout_s: float, client: Json) -> None:
         self.connection, self.timeout_s, self.client = connection, timeout_s, client
-        self.token = ua.NodeId(secrets.token_bytes(32), 1)
+        self.token = ua.NodeId.bytestring(secrets.token_bytes(32), 1)
         self.nonce = secrets.token_bytes(_NONCE_BYTES)
         self.activated = False
         self.login: str | None = None
@@ -107,7 +108,7 @@ class Sessions:
         session = Session(request.connection, timeout_ms / 1000, client)
         self.by_token[nodeid_to_binary(session.token)] = session
         result = ua.CreateSessionResult(
-            SessionId=ua.NodeId(uuid.uuid4(), 1),
+            SessionId=ua.NodeId.guid(uuid.uuid4(), 1),
             AuthenticationToken=session.token,
             RevisedSessionTimeout=timeout_ms,
             ServerNonce=session.nonce,
@@ -160,7 +161,7 @@ class Sessions:
             channel.security_policy.asymmetric_cryptography.verify(
                 self._certificate + session.nonce, signature
             )
-        except uacrypto.InvalidSignature as error:
+        except InvalidSignature as error:
             raise Fault(Code.BadApplicationSignatureInvalid) from error
 
     def _credentials(self, session: Session, channel: Channel, token: Any) -> tuple[str, str] | None:

@@ -106,9 +106,8 @@ class Space(AddressSpace):
             definition = next(
                 (r.NodeId for r in references if r.IsForward and r.ReferenceTypeId == typed), None
             )
-        return ua.ReferenceDescription(
-            reference.type, reference.forward, reference.target, *names, definition or ua.NodeId()
-        )
+        fields: list[Any] = [reference.type, reference.forward, reference.target, *names]
+        return ua.ReferenceDescription(*[*fields, definition or ua.NodeId()])
 
     def sample(self, wanted: ua.ReadValueId, user: User) -> Sample:
         """An attribute as this user sees it, whatever the IndexRange."""

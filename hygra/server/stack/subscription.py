@@ -88,11 +88,16 @@ class Subscription:
         self._watch: asyncio.Handle | None = None
 
     def configure(self, asked: ua.CreateSubscriptionParameters | ua.ModifySubscriptionParameters) -> bytes:
-        """Returns the revised interval, lifetime count and keep-alive count."""
-        self.interval_ms = limits.clamp(asked.RequestedPublishingInterval, limits.PUBLISHING_MS)
+        """Returns the revised interval, lifetime count and keep-alive count.
+
+        A client that asks for a very short interval is after latency, of which handling and delivery then
+        take a good part. It gets half the interval and twice the counts, so its time-outs stay as asked.
+        """
+        pace = 2 if asked.RequestedPublishingInterval < limits.HURRIED_MS else 1
+        self.interval_ms = limits.clamp(asked.RequestedPublishingInterval / pace, limits.PUBLISHING_MS)
         longest = int(limits.SILENCE_MS / self.interval_ms)
-        keep_alive = int(limits.clamp(asked.RequestedMaxKeepAliveCount, (1, longest)))
-        lifetime = int(limits.clamp(asked.RequestedLifetimeCount, (3 * keep_alive, 3 * longest)))
+        keep_alive = int(limits.clamp(pace * asked.RequestedMaxKeepAliveCount, (1, longest)))
+        lifetime = int(limits.clamp(pace * asked.RequestedLifetimeCount, (3 * keep_alive, 3 * longest)))
         self._interval_s = self.interval_ms / 1000
         self._keep_alive_s, self._lifetime_s = keep_alive * self._interval_s, lifetime * self._interval_s
         self._most = asked.MaxNotificationsPerPublish

@@ -91,4 +91,4 @@ class Views(ViewService):
 
 
 def _failure(result: type[ua.BrowseResult | ua.BrowsePathResult], code: int) -> bytes:
-    return struct_to_binary(result(StatusCode=ua.StatusCode(code)))
+    return struct_to_binary(result(StatusCode=wire.status_code(code)))

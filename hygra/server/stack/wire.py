@@ -10,13 +10,14 @@ from collections.abc import Iterable, Sequence
 from typing import Final, TypeAlias
 
 from asyncua import ua
+from asyncua.ua.status_codes import StatusCodes
 from asyncua.ua.ua_binary import variant_to_binary
 
 from hygra.errors import Refused
 from hygra.records import Floats, Time
 from hygra.status import BAD, BAD_NO_DATA, GOOD
 
-Code: TypeAlias = ua.StatusCodes
+Code: TypeAlias = StatusCodes
 Stamps: TypeAlias = tuple[tuple[bytes, bytes], ...]
 """For each TimestampsToReturn, the DataValue's mask and its timestamps."""
 Sample: TypeAlias = tuple[bytes, Time | None]
@@ -40,7 +41,11 @@ class Fault(Refused):
     """A request, or one operation in it, that is answered with a Bad StatusCode."""
 
     def __init__(self, code: int, cause: str = "") -> None:
-        super().__init__(cause or ua.StatusCode(code).name, code)
+        super().__init__(cause or status_code(code).name, code)
+
+
+def status_code(code: int) -> ua.StatusCode:
+    return ua.StatusCode(ua.UInt32(code))
 
 
 def ticks_now() -> int:
