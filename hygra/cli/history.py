@@ -9,7 +9,6 @@ import typer
 
 from hygra.cli.common import AsJson, LineName, PlantFile, show
 from hygra.cli.period import From, To, period
-from hygra.records import PLANT
 
 app = typer.Typer(name="history", help="Readings, alarms and lab samples, out and in.", no_args_is_help=True)
 
@@ -34,6 +33,7 @@ def export(
     """Print readings with their predictions, alarm events or lab samples as CSV, with product and lot."""
     from hygra.config import load_plant
     from hygra.historian import export, open_history
+    from hygra.records import PLANT
     from hygra.tables.text import write_csv
 
     config = load_plant(plant)

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from hygra.errors import HygraError
-from hygra.records import FOREVER, Time
 
 From = Annotated[
     str | None,
@@ -15,8 +14,9 @@ From = Annotated[
 To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Up to, and not including, this time.")]
 
 
-def period(start: str | None, end: str | None, zone: tzinfo) -> tuple[Time, Time]:
+def period(start: str | None, end: str | None, zone: tzinfo) -> tuple[int, int]:
     """An end that is not given is open."""
+    from hygra.records import FOREVER
     from hygra.tables.text import parse_time
 
     first, last = parse_time(start, zone) if start else 0, parse_time(end, zone) if end else FOREVER

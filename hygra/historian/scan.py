@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,12 @@ from hygra.historian.rows import (
     unpack,
 )
 from hygra.records import FOREVER, Time
+
+
+class _Part(NamedTuple):
+    first: Time
+    last: Time
+    rows: Rows
 
 
 def scan(
@@ -50,13 +57,13 @@ def scan(
             loaded = loaded_bytes = 0
         (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
         rows = unpack(data, row_type(signals[number].layout))
-        held[block] = rows if start <= first and last < end else _within(rows, start, end)
-        loaded += len(held[block])
+        held[block] = _Part(first, last, rows) if start <= first and last < end else _part(rows, start, end)
+        loaded += len(held[block].rows)
         loaded_bytes += len(data)
     yield _release(held, start, end, layout)
 
 
-def _from_journal(db: sqlite3.Connection, number: int, signal: Signal, start: Time, end: Time) -> Rows:
+def _from_journal(db: sqlite3.Connection, number: int, signal: Signal, start: Time, end: Time) -> _Part:
     mixed = signal.layout <= ESTIMATE
     found = db.execute(
         "SELECT data FROM journal WHERE signal = ? AND last >= ? AND first < ? ORDER BY id",
@@ -66,23 +73,26 @@ def _from_journal(db: sqlite3.Connection, number: int, signal: Signal, start: Ti
     while some := found.fetchmany(200 if mixed else 20):
         rows = unpack(b"".join(data for (data,) in some), MIXED_ROW if mixed else row_type(signal.layout))
         parts.append(unmix(rows, np.flatnonzero(rows["signal"] == number), signal.layout) if mixed else rows)
-    return _within(join(parts, signal.layout), start, end)
+    return _part(join(parts, signal.layout), start, end)
 
 
-def _within(rows: Rows, start: Time, end: Time) -> Rows:
-    return take(rows, (rows["time"] >= start) & (rows["time"] < end))
+def _inside(rows: Rows, start: Time, end: Time) -> Rows:
+    return (rows["time"] >= start) & (rows["time"] < end)
 
 
-def _release(held: dict[int, Rows], start: Time, end: Time, layout: int) -> Rows:
+def _part(rows: Rows, start: Time = -FOREVER, end: Time = FOREVER) -> _Part:
+    rows = take(rows, _inside(rows, start, end))
+    return _Part(int(rows["time"].min(initial=FOREVER)), int(rows["time"].max(initial=-FOREVER)), rows)
+
+
+def _release(held: dict[int, _Part], start: Time, end: Time, layout: int) -> Rows:
     """Takes the rows of [start, end) out of `held`, whose keys are in order of arrival."""
-    order = sorted(key for key in held if len(held[key]))
-    rows = join([held[key] for key in order], layout)
-    due = (rows["time"] >= start) & (rows["time"] < end)
-    parts = [held[key] for key in order]
-    held.clear()
-    if not due.all():
-        ends = np.cumsum([len(part) for part in parts])
-        for i in np.flatnonzero(np.bincount(np.searchsorted(ends, np.flatnonzero(~due), "right"))):
-            held[order[i]] = take(parts[i], ~due[ends[i] - len(parts[i]) : ends[i]])
-        rows = take(rows, due)
-    return in_time_order(rows)
+    due = []
+    for key, (first, last, rows) in sorted(held.items()):
+        if start <= first and last < end:
+            due.append(held.pop(key).rows)
+        elif start <= last and first < end:
+            inside = _inside(rows, start, end)
+            due.append(take(rows, inside))
+            held[key] = _part(take(rows, ~inside))
+    return in_time_order(join([rows for rows in due if len(rows)], layout))

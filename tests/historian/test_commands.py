@@ -67,13 +67,14 @@ def test_pages_of_events_lose_none_of_equal_time(record, reader, monkeypatch):
 def test_an_export_starts_without_loading_the_range(plant, record, reader):
     for start in range(100, 300_100, 50_000):
         put(record, stretch(start, start + 50_000))
+    put(record, stretch(300_100, 300_101))  # seals the journal, which is read whole
     rows = export.readings(reader, load_plant(plant).line(), at(0), FOREVER, UTC)
     tracemalloc.start()
     assert len([next(rows) for _ in range(100)]) == 100
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     rows.close()
-    assert held < 300_000 * 65 / 2
+    assert held < 300_000 * 65 / 4
 
 
 def test_importing_twice_adds_nothing(tmp_path):
