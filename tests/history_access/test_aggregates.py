@@ -9,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hygra.historian.periods import Gap
+from hygra.config import load_plant
+from hygra.engine import Engine
 from hygra.records import Change
 from hygra.server.history import access, track
 from hygra.status import BAD, GOOD, UNCERTAIN
+from tests.history_access.conftest import LINE, Archive
 from tests.history_access.requests import at_times, ns, processed, statuses, times, values
+from tests.plants import Clock
 
 HISTORIANS = {
     1: ("10:10 20:20 30:30 40:B 50:50 60:60 70:70U 80:80 90:90", (False, 100, 100, False)),
@@ -138,11 +141,19 @@ async def test_backwards_each_interval_has_its_later_edge(archive, pieces):
     expect(await archive.read(processed("TimeAverage", 90, 15, 20)), "80Gc 60Gc 40Gc 22.5Gcp")
 
 
-async def test_nothing_worked_out_across_downtime_is_good(archive, monkeypatch):
-    archive.fill([(0, 1.0), (10, 1.0), (90, 3.0), (100, 3.0)])
-    monkeypatch.setattr(archive.engine.history, "gaps", lambda *_: [Gap(ns(11), ns(88), "stopped")])
-    expect(await archive.read(at_times(5, 50, 95)), "1Gi 2Ui 3Gi")
-    assert statuses(await archive.read(processed("TimeAverage", 0, 100, 10))) == ["Gc", *["Uc"] * 8, "Gc"]
+async def test_nothing_worked_out_across_downtime_is_good(tmp_path):
+    (tmp_path / "plant.toml").write_text(LINE.format(0))
+    plant, clock = load_plant(tmp_path / "plant.toml"), Clock()
+    for start, value in ((0, 1.0), (90, 3.0)):
+        clock.now = ns(start)
+        with Engine(plant, clock=clock, serving=True) as engine:
+            Archive(engine).begin().fill([(start, value), (start + 10, value)])
+            clock.now = ns(start + 11)
+    with Engine(plant, clock=clock) as engine:
+        archive = Archive(engine).begin()
+        expect(await archive.read(at_times(5, 50, 95)), "1Gi 2Ui 3Gi")
+        rows = await archive.read(processed("TimeAverage", 0, 100, 10))
+        assert statuses(rows) == ["Gc", *["Uc"] * 8, "Gc"]
 
 
 async def test_no_history_gives_no_data(archive):

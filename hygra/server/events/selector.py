@@ -10,7 +10,7 @@ from hygra.nodeset.node import standard
 from hygra.nodeset.types import lineage
 from hygra.server.events.content import Fields
 from hygra.server.events.operators import OPERATORS, plain
-from hygra.server.stack.wire import Code, Fault
+from hygra.server.stack.wire import Code, Fault, status_code
 
 MAX_SELECT_CLAUSES: Final = 1000
 MAX_OPERANDS: Final = 2000
@@ -40,10 +40,10 @@ class Selector:
         select_codes = [self._add_select(clause) for clause in selects]
         where_codes = [self._add_element(elements, index) for index in range(len(elements))]
         if any(select_codes):
-            self.result.SelectClauseResults = [ua.StatusCode(code) for code in select_codes]
+            self.result.SelectClauseResults = [status_code(code) for code in select_codes]
         if any(where_codes):
             self.result.WhereClauseResult.ElementResults = [
-                ua.ContentFilterElementResult(ua.StatusCode(code)) for code in where_codes
+                ua.ContentFilterElementResult(status_code(code)) for code in where_codes
             ]
         elif not all(select_codes):
             self.status = Code.Good
