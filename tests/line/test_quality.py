@@ -372,3 +372,8 @@ def test_whatever_happens_a_good_prediction_rests_on_good_fresh_inputs_and_its_a
         if rig.aw.status < s.BAD:
             assert ("Aw.Spec" in rig.active) == (rig.aw.value > 0.65)
         assert bool(rig["Aw.Reason"]) == (rig.aw.status != s.GOOD)
+    rig.send(Running=True)
+    assert rig.run(65, Temperature=25.0).status == s.GOOD
+    assert not rig.active
+    rig.wait(10)
+    assert rig.aw.status >= s.BAD and rig.active == {"Moisture.Fault", "Temperature.Fault"}
