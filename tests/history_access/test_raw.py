@@ -34,11 +34,12 @@ STORED = [0, 20, 30, 50, 60]
         (80, 70, [], [[80], 60]),
         (40, None, [50, 60], [30, 50, 60, [61]]),
         (None, 20, [20, 0], [20, 0, [-1]]),
+        (None, None, STORED[::-1], STORED[::-1]),
     ],
 )
 async def test_ranges_and_bounds_in_pages_of_any_size(archive, start, end, plain, bounded):
     archive.fill((seconds, seconds + 0.5) for seconds in STORED)
-    for count in (1, 2, 9):
+    for count in (0, 1, 2, 9):
         rows = await archive.read(raw(start, end, count))
         assert (times(rows), values(rows)) == (plain, [seconds + 0.5 for seconds in plain])
         rows = await archive.read(raw(start, end, count, bounds=True))
@@ -119,7 +120,6 @@ async def test_a_continuation_point_is_good_for_its_own_node_alone(archive):
         (raw(0, 9), "Nothing", "BadNodeIdUnknown"),
         (raw(0, 9), "Moisture.EURange", "BadHistoryOperationUnsupported"),
         (raw(0, 9), standard("Server"), "BadHistoryOperationUnsupported"),
-        (raw(0, None), "Moisture", "BadHistoryOperationInvalid"),
         (ua.ReadRawModifiedDetails(True), "Moisture", "BadHistoryOperationUnsupported"),
         (processed("Delta", 0, 9, 1), "Moisture", "BadAggregateNotSupported"),
         (processed("Average", 0, 9, 1), "Nir", "BadAggregateNotSupported"),

@@ -22,7 +22,7 @@ def read_events(
     selector = Selector(details.Filter)
     if selector.status:
         raise wire.Fault(selector.status)
-    span = span_of(details.StartTime, details.EndTime, details.NumValuesPerNode).rest(cursor)
+    span = span_of(details.StartTime, details.EndTime).rest(cursor)
     sent = cursor.sent if cursor else 0
     events = history.alarms(line, span.start, span.end, limit=sent + MAX_EVENTS + 1, reverse=span.reverse)
     if span.reverse:

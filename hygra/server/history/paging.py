@@ -44,18 +44,19 @@ class Span(NamedTuple):
         return self._replace(start=max(self.start, cursor.time))
 
 
-def span_of(start_time: datetime, end_time: datetime, count: int) -> Span:
-    """A read includes its StartTime and excludes its EndTime, whichever is the earlier."""
+def span_of(start_time: datetime, end_time: datetime) -> Span:
+    """A read includes its StartTime and excludes its EndTime, whichever is the earlier.
+
+    Part 11 wants a count beside a lone time, and one time at least. asyncua's client often sends neither.
+    """
     start, end = (time_or_none(moment) for moment in (start_time, end_time))
     if start is not None and end is not None:
         if start <= end:
             return Span(start, max(end, start + TICK), reverse=False)
         return Span(end + TICK, start + TICK, reverse=True)
-    if count and start is not None:
+    if start is not None:
         return Span(start, FOREVER, reverse=False)
-    if count and end is not None:
-        return Span(-FOREVER, end + TICK, reverse=True)
-    raise Fault(Code.BadHistoryOperationInvalid)
+    return Span(-FOREVER, FOREVER if end is None else end + TICK, reverse=True)
 
 
 def time_or_none(moment: datetime) -> Time | None:

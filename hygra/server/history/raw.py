@@ -13,11 +13,11 @@ def read_raw(
 ) -> tuple[Series, Cursor | None]:
     if details.IsReadModified:  # nothing is ever modified
         raise Fault(Code.BadHistoryOperationUnsupported)
-    span = asked = span_of(details.StartTime, details.EndTime, details.NumValuesPerNode)
+    span = asked = span_of(details.StartTime, details.EndTime)
     room = min(room, details.NumValuesPerNode or room)
     lacking_first: list[Time] = []
     lacking_last: list[Time] = []
-    if details.ReturnBounds:
+    if details.ReturnBounds and (span.start, span.end) != (-FOREVER, FOREVER):
         span, lacking_first, lacking_last = _with_bounds(track, asked)
     rest, sent = span.rest(cursor), cursor.sent if cursor else 0
     if cursor and [cursor.time] != lacking_first:
