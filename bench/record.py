@@ -40,7 +40,7 @@ def outcome(lines, times, values):
 
 
 def paced(lines, rate, seconds, append):
-    """Feeds 100 batches a second. Returns µs of CPU per reading in all threads, and how late each wake was."""
+    """Feeds 100 batches a second. Returns µs of CPU per reading here and in other threads, and ms late."""
     size, names = rate // 100, [f"Line{i}" for i in range(lines)]
     names, values, late = (
         names * (size // lines + 2),
@@ -54,48 +54,49 @@ def paced(lines, rate, seconds, append):
         late.append(time.perf_counter() - due)
         first = step * size % lines
         made = outcome(names[first : first + size], range(T0 + step * 10**7, 2**62), values)
-        before = time.perf_counter()
+        before = time.thread_time()
         append(made)
-        own += time.perf_counter() - before
+        own += time.thread_time() - before
     others = time.process_time() - time.thread_time() - others
     return own / rate / seconds * 1e6, others / rate / seconds * 1e6, np.array(late) * 1e3
 
 
 def write(folder):
-    print(
-        "lines  readings/s  µs: append  writer  total  row per reading   ms late: p99 p99.9  idle p99 p99.9"
-    )
-    for lines, rate, seconds in ((1, 100, 20), (100, 1000, 70), (500, 10_000, 30)):
+    for lines, rate, seconds in ((1, 100, 20), (100, 1000, 70), (500, 10_000, 20)):
         with Record(folder / str(lines), serving=True) as record:
             own, others, late = paced(lines, rate, seconds, record.append)
-        idle = paced(lines, rate, 10, lambda _: None)[2]
-        tails = "{:12.2f} {:5.2f} {:9.2f} {:5.2f}".format(
-            *np.percentile(late, [99, 99.9]), *np.percentile(idle, [99, 99.9])
-        )
-        plain = row_per_reading(folder / f"plain{lines}", lines, rate)
+        with closing(RowPerValue(folder / f"plain{lines}")) as plain:
+            usual = paced(lines, rate, 20, plain.append)[0]
+        floor, _, idle = paced(lines, rate, 10, lambda _: None)
         print(
-            f"{lines:5} {rate:11,} {own:11.1f} {others:7.1f} {own + others:6.1f} {plain:16.1f}   {tails}",
+            f"{lines} lines, {rate:,} readings/s: {own - floor + others:.1f} µs per reading",
+            f"({own - floor:.1f} in append), against {usual - floor:.1f} with a row per value;",
+            f"p99 wake-up {np.percentile(late, 99):.1f} ms late, against {np.percentile(idle, 99):.1f} idle",
             flush=True,
         )
 
 
-def row_per_reading(path, lines, rate):
-    """The usual design, for scale: an indexed row per value, committed as often, in µs of CPU per reading."""
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "CREATE TABLE r (signal, time, value, lower, upper, status, PRIMARY KEY (signal, time)) WITHOUT ROWID"
+class RowPerValue:
+    """The usual design, for scale: an indexed row per value, committed as often, with no hash chain."""
+
+    def __init__(self, path):
+        self._db, self._rows, self._batches = sqlite3.connect(path), [], 0
+        self._db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE r (line, signal, time,"
+            " status, value, lower, upper, PRIMARY KEY (line, signal, time)) WITHOUT ROWID"
         )
-        began = time.process_time()
-        for start in range(0, 20 * rate, rate // 2):
-            rows = [
-                (i % lines * 2 + k, T0 + i, 0.1, 0.2, 0.3, 0)
-                for i in range(start, start + rate // 2)
-                for k in (0, 1)
-            ]
-            with db:
-                db.executemany("INSERT INTO r VALUES (?, ?, ?, ?, ?, ?)", rows)
-        return (time.process_time() - began) / (20 * rate) * 1e6
+
+    def append(self, out):
+        self._rows += [(r.line, r.signal, r.time, r.status, r.value, None, None) for r in out.readings]
+        self._rows += [(e.line, e.signal, e.time, e.status, e.value, e.lower, e.upper) for e in out.estimates]
+        self._batches += 1
+        if self._batches % 50 == 0:
+            with self._db:
+                self._db.executemany("INSERT INTO r VALUES (?, ?, ?, ?, ?, ?, ?)", self._rows)
+            self._rows.clear()
+
+    def close(self):
+        self._db.close()
 
 
 def fill_month(folder):

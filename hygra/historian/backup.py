@@ -6,7 +6,7 @@ import sqlite3
 import time
 import zipfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,7 +55,8 @@ def back_up(data_dir: Path, target: Path) -> list[str]:
                 if path.is_file() and not (name := path.relative_to(data_dir).as_posix()).startswith(
                     _LEFT_OUT
                 ):
-                    archive.write(path, name)
+                    with suppress(FileNotFoundError):  # the server may remove one meanwhile
+                        archive.write(path, name)
         _sync(draft)
         draft.rename(target)
     return archive.namelist()
@@ -72,7 +73,9 @@ def restore(data_dir: Path, source: Path, user: str) -> Verdict:
         _extract(source, staging)
         verdict = verify(staging)
         _note_restoration(staging, source, user)
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == FILE_NAME):  # the record last
+        for path in sorted(
+            staging.iterdir(), key=lambda path: path.name.startswith(FILE_NAME)
+        ):  # the record last
             path.rename(data_dir / path.name)
         return verdict
     finally:
@@ -105,7 +108,7 @@ def _note_restoration(folder: Path, source: Path, user: str) -> None:
         batch = Batch(Numbers(writer.signals))
         batch.entries += [Run(run.time, "restored") for run in writer.opening_entries()]
         batch.entries.append(AuditEntry(time.time_ns(), user, "restore", "Plant", {"file": source.name}))
-        writer.write(batch, None)
+        writer.write(batch)
 
 
 def _sync(path: Path) -> None:

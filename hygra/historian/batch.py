@@ -21,7 +21,7 @@ from hygra.historian.rows import (
     row_type,
     unpack,
 )
-from hygra.records import Estimate, Json, Outcome, Reading
+from hygra.records import Estimate, Json, Outcome, Reading, Time
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +63,8 @@ class Batch:
         self.entries: list[Any] = []
         self.files: dict[str, bytes] = {}
         self.states: dict[str, Json] = {}
+        self.alive: Time | None = None
+        """When a running server closed this batch."""
         self.waiting: list[Future[None]] = []
 
     @property

@@ -7,7 +7,7 @@ the hash chain.
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,19 +22,19 @@ _ROWS_PER_INSERT = 100
 
 RECORD_SCHEMA = """
 CREATE TABLE head (entry INTEGER, hash BLOB, journal_hash BLOB, journal_bytes INTEGER, commits INTEGER,
-                   volume INTEGER, alive INTEGER) STRICT;
+                   volume INTEGER, alive INTEGER);
 INSERT INTO head VALUES (0, x'', x'', 0, 0, 1, NULL);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, line TEXT NOT NULL, name TEXT NOT NULL,
-                      time INTEGER NOT NULL, body TEXT NOT NULL, hash BLOB NOT NULL) STRICT;
+                      time INTEGER NOT NULL, body TEXT NOT NULL, hash BLOB NOT NULL);
 CREATE INDEX entries_by_name ON entries (kind, line, name, time);
 CREATE INDEX seals_by_volume ON entries (kind, json_extract(body, '$.volume')) WHERE kind = 'seal';
 CREATE TABLE journal (id INTEGER PRIMARY KEY, signal INTEGER NOT NULL, first INTEGER NOT NULL,
-                      last INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
+                      last INTEGER NOT NULL, data BLOB CHECK (typeof(data) = 'blob'));
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, signal INTEGER NOT NULL, first INTEGER NOT NULL,
-                     last INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
+                     last INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE INDEX blocks_by_time ON blocks (signal, last, first);
-CREATE TABLE files (digest TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT;
-CREATE TABLE states (owner TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT
+CREATE TABLE files (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE states (owner TEXT PRIMARY KEY, body TEXT NOT NULL)
 """
 
 
@@ -94,6 +94,19 @@ def open_for_writing(path: Path, schema: str) -> sqlite3.Connection:
     return db
 
 
+def close_after_writing(db: sqlite3.Connection, path: Path) -> None:
+    """Leaves all data in the main file, and SQLite's two side files in place.
+
+    Without them a full or read-only disk could not be opened again. The last connection to close deletes
+    them unless it is read-only.
+    """
+    with suppress(sqlite3.Error, HygraError), _opening(path, "ro") as last, closing(last), closing(db):
+        _has_format(last, path)
+        db.execute("PRAGMA busy_timeout = 100")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    db.close()
+
+
 def open_for_reading(path: Path) -> sqlite3.Connection | None:
     """None if there is no record yet."""
     if not path.exists():
@@ -120,7 +133,7 @@ def _opening(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
 def _has_format(db: sqlite3.Connection, path: Path) -> bool:
     """False for a file with nothing in it. A file that this version must not touch is refused."""
     application, version, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if not (application or version or tables):
         return False

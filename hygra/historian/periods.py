@@ -10,7 +10,7 @@ from hygra.records import FOREVER, Change, Time
 
 _CAUSES = {
     "stopped": "The server was stopped",
-    "crashed": "The server crashed or lost power",
+    "crashed": "The server crashed, lost power or could not write",
     "restored": "The record was restored from a backup that ends here",
 }
 

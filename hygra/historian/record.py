@@ -157,12 +157,13 @@ class Record:
         with self._guard:
             if self._closing:
                 return
-            if self._serving:
-                self._open.entries.append(Run(self.clock(), "stopped"))
             self._closing = True
         self._wake.set()
         self._thread.join()
-        self._flush(last=True)
+        if self._serving:
+            self._open.entries.append(Run(self.clock(), "stopped"))
+            self._serving = False
+        self._flush()
         self._resources.close()
         if self._error:
             log.error("what was held in memory is lost: %s", self._error)
@@ -176,6 +177,7 @@ class Record:
             self._flush()
 
     def _enqueue(self) -> None:
+        self._open.alive = self.clock() if self._serving else None
         self._queue.append(self._open)
         self._queued_bytes += self._open.size
         self._open = Batch(self._numbers)
@@ -184,7 +186,7 @@ class Record:
         self._open.entries += self._overflow.entries() if self._overflow else []
         self._overflow = None
 
-    def _flush(self, *, last: bool = False) -> None:
+    def _flush(self) -> None:
         try:
             self._write_queue()
             with self._guard:
@@ -193,18 +195,18 @@ class Record:
                 beat = self._serving and time.monotonic() - self._written >= HEARTBEAT_S
                 if batch.size or batch.states or batch.files or batch.waiting or beat:
                     self._enqueue()
-            self._write_queue(stopped=last)
+            self._write_queue()
         except Exception as error:
             self._fail(error)
         finally:
             self._writing_since = None
 
-    def _write_queue(self, *, stopped: bool = False) -> None:
+    def _write_queue(self) -> None:
         while self._to_prune:
             self._writer.prune(self._to_prune.popleft())
         while self._queue:
             self._writing_since = time.monotonic()
-            self._writer.write(self._queue[0], self.clock() if self._serving and not stopped else None)
+            self._writer.write(self._queue[0])
             self._written = time.monotonic()
             with self._guard:
                 batch = self._queue.popleft()

@@ -4,9 +4,9 @@ import json
 import threading
 import time
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from hygra.historian.database import explained, open_for_writing
+from hygra.historian.database import close_after_writing, explained, open_for_writing
 from hygra.records import Json
 
 FILE_NAME = "requests.sqlite"
@@ -15,8 +15,14 @@ EXPIRY_S = 3600
 
 _SCHEMA = """
 CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, made REAL NOT NULL, body TEXT NOT NULL,
-                       taken INTEGER NOT NULL DEFAULT 0, answer TEXT) STRICT
+                       taken INTEGER NOT NULL DEFAULT 0, answer TEXT)
 """
+
+
+class _Result(NamedTuple):
+    rows: list[Any]
+    changed: int
+    last_id: int
 
 
 class Requests:
@@ -37,37 +43,41 @@ class Requests:
         self.close()
 
     def close(self) -> None:
-        self._db.close()
+        close_after_writing(self._db, self._path)
 
     def submit(self, body: Json) -> int:
         self._run("DELETE FROM requests WHERE made < ?", time.time() - 24 * EXPIRY_S)
-        query = "INSERT INTO requests (made, body) VALUES (?, ?) RETURNING id"
-        return int(self._run(query, time.time(), json.dumps(body))[0][0])
+        added = self._run("INSERT INTO requests (made, body) VALUES (?, ?)", time.time(), json.dumps(body))
+        return added.last_id
 
     def answer_to(self, number: int) -> Json | None:
         """The answer, once only. None while there is none."""
-        for (answer,) in self._run("SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL", number):
+        for (answer,) in self._run(
+            "SELECT answer FROM requests WHERE id = ? AND answer IS NOT NULL", number
+        ).rows:
             self._run("DELETE FROM requests WHERE id = ?", number)
             return dict(json.loads(answer))
         return None
 
     def withdraw(self, number: int) -> bool:
         """True if the server had not taken it, and now never will."""
-        return bool(self._run("DELETE FROM requests WHERE id = ? AND NOT taken RETURNING id", number))
+        return self._run("DELETE FROM requests WHERE id = ? AND NOT taken", number).changed > 0
 
     def take(self) -> list[tuple[int, Json]]:
         """The waiting requests, oldest first. Each is given out once."""
-        waiting, oldest = "NOT taken AND made > ?", time.time() - EXPIRY_S
-        if not self._run(f"SELECT 1 FROM requests WHERE {waiting} LIMIT 1", oldest):
-            return []
-        taken = self._run(f"UPDATE requests SET taken = 1 WHERE {waiting} RETURNING id, body", oldest)
-        return [(number, json.loads(body)) for number, body in sorted(taken)]
+        waiting = "SELECT id, body FROM requests WHERE NOT taken AND made > ? ORDER BY id"
+        return [
+            (number, json.loads(body))
+            for number, body in self._run(waiting, time.time() - EXPIRY_S).rows
+            if self._run("UPDATE requests SET taken = 1 WHERE id = ? AND NOT taken", number).changed
+        ]
 
     def answer(self, number: int, body: Json) -> None:
         self._run(
             "UPDATE requests SET body = '', answer = ? WHERE id = ?", json.dumps(body, default=str), number
         )
 
-    def _run(self, query: str, *values: object) -> list[Any]:
+    def _run(self, query: str, *values: object) -> _Result:
         with self._guard, explained(self._path):
-            return self._db.execute(query, values).fetchall()
+            cursor = self._db.execute(query, values)
+            return _Result(cursor.fetchall(), cursor.rowcount, cursor.lastrowid or 0)

@@ -12,6 +12,7 @@ from hygra.historian import entries, volumes
 from hygra.historian.batch import Batch
 from hygra.historian.database import (
     RECORD_SCHEMA,
+    close_after_writing,
     explained,
     insert,
     open_for_writing,
@@ -40,7 +41,7 @@ class Writer:
                 self._head = read_head(self._db)
                 self.signals: dict[int, Signal] = entries.signals(self._db)
         except BaseException:
-            self.close()
+            self._db.close()
             raise
 
     def opening_entries(self) -> list[Any]:
@@ -49,7 +50,7 @@ class Writer:
             return [Origin(self._clock(), default_site(self._path.parent))]
         return [] if self._head.alive is None else [Run(self._head.alive, "crashed")]
 
-    def write(self, batch: Batch, alive: Time | None) -> None:
+    def write(self, batch: Batch) -> None:
         if self._head.journal_bytes >= VOLUME_BYTES or self._head.commits >= VOLUME_COMMITS:
             self.seal()
         blocks = batch.blocks()
@@ -62,7 +63,7 @@ class Writer:
                 journal_hash=link_blocks(self._head.journal_hash, blocks),
                 journal_bytes=self._head.journal_bytes + sum(len(block.data) for block in blocks),
                 commits=self._head.commits + bool(blocks),
-                alive=alive,
+                alive=batch.alive,
             )
 
     def seal(self) -> None:
@@ -96,7 +97,7 @@ class Writer:
             self._chain([Pruning(seal.last, seal.volume, self._clock())])
 
     def close(self) -> None:
-        self._db.close()
+        close_after_writing(self._db, self._path)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

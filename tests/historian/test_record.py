@@ -270,7 +270,7 @@ def test_a_kill_loses_nothing_confirmed_and_is_a_gap(tmp_path):
         process.kill()
     with Record(tmp_path, serving=True), Reader(tmp_path) as reader:
         assert reader.samples() == everything().samples
-        assert [gap.cause for gap in reader.gaps(0, FOREVER)] == ["The server crashed or lost power"]
+        assert ["crashed" in gap.cause for gap in reader.gaps(0, FOREVER)] == [True]
     assert verify(tmp_path).faults == []
 
 

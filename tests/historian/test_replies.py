@@ -66,6 +66,7 @@ def copy(plant, record):
         (422, {"code": "unprocessable entity", "message": "partial write: field type conflict dropped=1"}),
         (400, {"error": "parsing failed for write_lp endpoint"}),
         (500, {"error": "parsing failed for write_lp endpoint"}),
+        (500, {"message": "partial write: points beyond retention policy dropped=1"}),
         (413, None),
     ],
 )

@@ -31,8 +31,9 @@ class InfluxError(HygraError):
 
     @property
     def blames_lines(self) -> bool:
-        """Some 3.x releases answer 500 to a line they cannot parse."""
-        return self.status in (400, 413, 422) or (self.status == 500 and "pars" in self.text)
+        """Some 3.x releases answer 500 to a line they cannot parse, and 2.0 to one that is too old."""
+        named = "pars" in self.text or self.dropped() > 0
+        return self.status in (400, 413, 422) or (self.status == 500 and named)
 
     @property
     def may_pass(self) -> bool:

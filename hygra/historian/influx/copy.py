@@ -91,6 +91,8 @@ class InfluxCopy:
         return 0 if finished else 1e-3
 
     def _fail(self, error: Exception) -> float:
+        if self._record.failure and not isinstance(error, InfluxError):
+            return SEND_EVERY_S  # the disk has an alarm of its own
         now = time.monotonic()
         if self._failing_since is None:
             self._failing_since = now
@@ -99,7 +101,7 @@ class InfluxCopy:
         self.link = "down" if may_pass else "refused"
         lasted_s = now - self._failing_since
         if not may_pass or lasted_s >= FAULT_AFTER_S:
-            self.fault = f"{error}. Readings are kept locally until it takes them"
+            self.fault = f"{error}. Readings are kept locally until InfluxDB takes them"
         if self._sender:
             with suppress(HygraError):
                 self.backlog = self._sender.backlog()

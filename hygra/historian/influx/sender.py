@@ -23,6 +23,7 @@ STATE = ".influx"
 REFUSED_NAME = "influxdb-refused.txt"
 _ANCHOR_EVERY_S = 60
 _RETAIN_EVERY_S = 600
+_PRUNED_AT_ONCE = 200
 _REQUEST_BYTES = 800_000
 
 
@@ -82,17 +83,18 @@ class Sender:
         """Deletes the confirmed volumes that hold nothing newer than `keep_days`."""
         if not keep_days or time.monotonic() < self._retention_due or self._record.failure:
             return
-        self._retention_due = time.monotonic() + _RETAIN_EVERY_S
         cutoff = self._record.clock() - round(keep_days * 86400 * SECOND)
+        self._check_anchor()
         with self._reader.snapshot() as db:
             old = volumes.older_than(db, cutoff, self._position.volume)
-        if old := [seal for seal in old if seal.volume not in self._position.kept]:
-            self._check_anchor()
-            self._record.commit().result()  # the position first: what is deleted can never be sent again
-            for seal in old:
-                if seal.volume < self._position.volume:
-                    self._record.prune(seal)
-            self._record.commit().result()
+        kept = set(self._position.kept)
+        old = [seal for seal in old if seal.volume not in kept]
+        self._record.commit().result()  # the position first: what is deleted can never be sent again
+        for seal in old[:_PRUNED_AT_ONCE]:
+            self._record.prune(seal)
+            self._record.commit().result()  # one at a time, so that readings are committed in between
+        if len(old) <= _PRUNED_AT_ONCE:
+            self._retention_due = time.monotonic() + _RETAIN_EVERY_S
 
     def _send_entries(self, deadline: float) -> bool:
         while True:
