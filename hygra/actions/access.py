@@ -6,7 +6,6 @@ from hygra.actions.base import Action, Label
 from hygra.certificates import TrustList, thumbprint
 from hygra.engine import Engine
 from hygra.records import Json, Outcome, Role, User
-from hygra.users import Users
 
 
 class AddUser(Action):
@@ -20,7 +19,7 @@ class AddUser(Action):
         return {"name": self.name, "role": self.role}
 
     async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
-        Users(engine.plant.server.data_dir).add(self.name, self.role, self.password_hash)
+        engine.users.add(self.name, self.role, self.password_hash)
         return {}
 
 
@@ -28,7 +27,7 @@ class RemoveUser(Action):
     name: Label
 
     async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
-        Users(engine.plant.server.data_dir).remove(self.name)
+        engine.users.remove(self.name)
         return {}
 
 

@@ -29,6 +29,12 @@ class Action(BaseModel):
         """The action's name in the audit trail and the web API, such as `approve-model`."""
         return re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
 
+    @classmethod
+    def require(cls, user: User) -> None:
+        if not user.has(cls.needs):
+            message = f"{cls.verb()} needs the role {cls.needs}, and {user.name} has the role {user.role}"
+            raise Refused(message, BAD_USER_ACCESS_DENIED)
+
     @property
     def subject(self) -> str:
         return PLANT
@@ -71,9 +77,7 @@ class SensorAction(LineAction):
 
 async def perform(engine: Engine, user: User, action: Action) -> Json:
     """Returns the action's result once it and its audit entry are on disk."""
-    if not user.has(action.needs):
-        message = f"{action.verb()} needs the role {action.needs}, and {user.name} has the role {user.role}"
-        raise Refused(message, BAD_USER_ACCESS_DENIED)
+    action.require(user)
     out = Outcome()
     try:
         result = await action.run(engine, user, out)

@@ -20,13 +20,10 @@ class SetContext(LineAction):
 
     async def run(self, engine: Engine, user: User, out: Outcome) -> Json:
         line, now = self.find_line(engine), engine.clock()
-        sources = (line.config.product_source, line.config.lot_source, line.config.running_source)
-        readings = []
-        for name, value, source in zip(CONTEXT, (self.product, self.lot, self.running), sources, strict=True):
-            if value is not None:
-                if source and source.type != "client":
-                    raise Refused(f"{self.line}.{name} is fed by its {source.type} source", BAD_INVALID_STATE)
-                readings.append(Reading(self.line, name, now, value))
+        given = zip(CONTEXT, (self.product, self.lot, self.running), strict=True)
+        readings = [Reading(self.line, name, now, value) for name, value in given if value is not None]
+        if fed := [reading.signal for reading in readings if line.config.is_fed(reading.signal)]:
+            raise Refused(f"{self.line}.{fed[0]} is fed by a source", BAD_INVALID_STATE)
         line.process(readings, now, out)
         return {"changed": [change.name for change in out.changes if change.name in CONTEXT]}
 

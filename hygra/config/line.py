@@ -214,3 +214,10 @@ class LineConfig(Section):
         """Every product that has a table under one of the line's signals."""
         tables = [sensor.product for sensor in self.soft_sensors] + [signal.product for signal in self.inputs]
         return list(dict.fromkeys(product for table in tables for product in table))
+
+    def is_fed(self, name: str) -> bool:
+        """Whether a source sets Product, Lot or Running, so that an operator cannot."""
+        source = {"Product": self.product_source, "Lot": self.lot_source, "Running": self.running_source}.get(
+            name
+        )
+        return source is not None and source.type != "client"

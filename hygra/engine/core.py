@@ -17,6 +17,7 @@ from hygra.historian.record import Record
 from hygra.line import Line
 from hygra.records import PLANT, SECOND, AuditEntry, Json, Outcome, Reading, Time
 from hygra.status import BAD_INTERNAL_ERROR
+from hygra.users import Users
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class Engine:
     ) -> None:
         self.plant, self.clock, self.serving = plant, clock, serving
         self.listeners: list[Callable[[Outcome], None]] = []
+        self.users = Users(plant.server.data_dir)
         self._unsaved: list[str] = []
         self._saved_at = clock()
         with ExitStack() as stack:

@@ -172,9 +172,7 @@ def _fitted(member: Declaration, above: Binding, line: LineConfig) -> Declaratio
     signals: list[InputConfig | SoftSensorConfig] = [*line.inputs, *line.soft_sensors]
     signal = next((signal for signal in signals if signal.name == name), None)
     if signal is None:
-        sources = {"Product": line.product_source, "Lot": line.lot_source, "Running": line.running_source}
-        source = sources.get(name)
-        return replace(member, writable=False) if source and source.type != "client" else member
+        return replace(member, writable=False) if line.is_fed(name) else member
     if above.kind == "notifier":
         member = replace(member, description=signal.description or member.description)
         if isinstance(signal, InputConfig):

@@ -21,7 +21,7 @@ def fetch_pair(
     sample: LabSample,
     inputs: Sequence[str] | None,
 ) -> Pair | Unpaired:
-    start, end = window(line, sensor, sample.time)
+    start, end = window(line, sensor, sample.time, hindsight=True)
     signals = [*(signal.name for signal in line.inputs), sensor.name]
     series = {signal: history.series(line.name, signal, start, end) for signal in signals}
     return pair(line, sensor, sample, series, history.changes(line.name, start, end), inputs)

@@ -1,0 +1,92 @@
+"""The plant as it is now."""
+
+from fastapi import APIRouter
+from fastapi.responses import JSONResponse
+
+from hygra import status
+from hygra.config import InputConfig, LineConfig, SoftSensorConfig
+from hygra.engine import Engine
+from hygra.errors import Refused
+from hygra.line import Line
+from hygra.line.alarm import MAX_SHELVE_S
+from hygra.records import CONTEXT, Estimate, Json, Reading
+from hygra.web.logins import Caller, Plant
+from hygra.web.plain import milliseconds, number, numbers, plain
+
+router = APIRouter(tags=["Now"])
+
+
+def find_line(engine: Engine, name: str) -> Line:
+    if name not in engine.lines:
+        raise Refused(f"there is no line {name!r}", status.BAD_NOT_FOUND)
+    return engine.lines[name]
+
+
+@router.get("/plant")
+async def plant(engine: Plant) -> Json:
+    """The lines and their signals."""
+    lines = [_describe(engine, line) for line in engine.plant.lines]
+    return {"timezone": str(engine.plant.server.timezone), "max_shelve_s": MAX_SHELVE_S, "lines": lines}
+
+
+@router.get("/live")
+async def live(engine: Plant, user: Caller) -> JSONResponse:
+    """Each line's latest values, and the alarms that need attention or are shelved or disabled."""
+    lines = {
+        name: {
+            "signals": {signal: _latest(latest) for signal, latest in line.latest.items()},
+            "values": {key: number(change.value) for key, change in line.values.items()},
+        }
+        for name, line in engine.lines.items()
+    }
+    states = (alarm.state for alarm in engine.alarms.values())
+    alarms = [plain(s) | {"id": s.id} for s in states if s.retain or s.shelving or not s.enabled]
+    now = milliseconds(engine.clock())
+    return JSONResponse({"time": now, "user": user._asdict(), "lines": lines, "alarms": alarms})
+
+
+@router.get("/isotherm")
+async def isotherm(engine: Plant, line: str, sensor: str) -> Json:
+    """The model in service along moisture, at the present bias and other inputs. Empty if it has none."""
+    curve = find_line(engine, line).curve(sensor)
+    return (
+        dict(zip(("moisture", "value", "lower", "upper"), map(numbers, curve), strict=True)) if curve else {}
+    )
+
+
+@router.get("/models")
+async def models(engine: Plant) -> list[Json]:
+    """Every model version, with its state and figures."""
+    return [plain(row) for versions in engine.models.versions.values() for row in versions.describe()]
+
+
+def _describe(engine: Engine, line: LineConfig) -> Json:
+    def common(signal: InputConfig | SoftSensorConfig) -> Json:
+        return {"name": signal.name, "unit": signal.unit, "description": signal.description}
+
+    def moisture(sensor: SoftSensorConfig) -> str | None:
+        models = (engine.models.serving.get((line.name, sensor.name, p)) for p in sensor.products)
+        names = {(model.moisture or "").casefold() for model in models if model}
+        return next((signal.name for signal in line.inputs if signal.name.casefold() in names), None)
+
+    return {
+        "name": line.name,
+        "description": line.description,
+        "products": line.products,
+        "settable": [name for name in CONTEXT if not line.is_fed(name)],
+        "inputs": [common(each) | {"spectrum": bool(each.points)} for each in line.inputs],
+        "sensors": [common(each) | {"moisture": moisture(each)} for each in line.soft_sensors],
+    }
+
+
+def _latest(latest: Reading | Estimate) -> Json:
+    usable = latest.status < status.BAD and isinstance(latest.value, float)
+    shown = {
+        "time": milliseconds(latest.time),
+        "quality": status.quality(latest.status),
+        "status": status.name(latest.status),
+        "value": number(latest.value) if usable else None,
+    }
+    if isinstance(latest, Estimate):
+        shown |= {name: number(getattr(latest, name)) for name in ("lower", "upper", "risk", "in_domain")}
+    return shown

@@ -1,0 +1,109 @@
+"""Who is asking: the plant's users and roles, kept by a cookie."""
+
+import secrets
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from pydantic import BaseModel, Field
+
+from hygra.actions import AddUser, RemoveUser
+from hygra.actions.login import log_in
+from hygra.config.web import is_loopback
+from hygra.engine import Engine
+from hygra.records import Json, Outcome, User
+
+COOKIE = "hygra"
+SESSION_S = 12 * 3600
+MAX_SESSIONS = 1000
+
+router = APIRouter(tags=["Login"])
+
+
+class Logins:
+    def __init__(self, engine: Engine) -> None:
+        self._sessions: dict[str, tuple[User, float]] = {}
+        engine.listeners.append(self._drop_changed_users)
+
+    def open(self, user: User) -> str:
+        if len(self._sessions) >= MAX_SESSIONS:
+            del self._sessions[next(iter(self._sessions))]
+        token = secrets.token_urlsafe()
+        self._sessions[token] = user, time.monotonic() + SESSION_S
+        return token
+
+    def user(self, token: str) -> User | None:
+        user, ends = self._sessions.get(token, (None, 0))
+        return user if time.monotonic() < ends else None
+
+    def close(self, token: str) -> None:
+        self._sessions.pop(token, None)
+
+    def _drop_changed_users(self, out: Outcome) -> None:
+        for entry in out.audit:
+            if entry.action in (AddUser.verb(), RemoveUser.verb()):
+                name = entry.details["name"]
+                self._sessions = {
+                    t: session for t, session in self._sessions.items() if session[0].name != name
+                }
+
+
+async def _engine(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
+
+
+Plant = Annotated[Engine, Depends(_engine)]
+
+
+async def current_user(request: Request, engine: Plant) -> User:
+    user: User | None = request.app.state.logins.user(request.cookies.get(COOKIE, ""))
+    if user:
+        return user
+    if role := engine.plant.server.anonymous:
+        return User("anonymous", role)
+    raise HTTPException(401, "Log in first.")
+
+
+Caller = Annotated[User, Depends(current_user)]
+
+
+class Credentials(BaseModel):
+    name: str = Field(max_length=200)
+    password: str = Field(max_length=2000)
+
+
+def _peer(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _is_private(request: Request) -> bool:
+    return request.url.scheme == "https" or is_loopback(_peer(request))
+
+
+@router.get("/login")
+async def may_log_in(request: Request) -> Json:
+    """Whether a password may be sent over this connection."""
+    return {"private": _is_private(request)}
+
+
+@router.post("/login")
+async def login(given: Credentials, request: Request, response: Response, engine: Plant) -> Json:
+    """Sets the session cookie."""
+    if not _is_private(request):
+        raise HTTPException(403, "A password is not accepted over plain HTTP from another machine.")
+    user = await log_in(engine, given.name, given.password, {"via": "console", "address": _peer(request)})
+    if not user:
+        raise HTTPException(401, "Wrong name or password.")
+    secure = request.url.scheme == "https"
+    response.set_cookie(
+        COOKIE, request.app.state.logins.open(user), httponly=True, samesite="strict", secure=secure
+    )
+    return user._asdict()
+
+
+@router.post("/logout")
+async def logout(request: Request, response: Response) -> Json:
+    request.app.state.logins.close(request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
+    return {}

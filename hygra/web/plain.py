@@ -1,0 +1,31 @@
+"""Records as JSON holds them: times in milliseconds since 1970, and null for what is not a number."""
+
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from hygra.records import Json, Time
+
+MILLISECOND = 1_000_000
+_TIMES = frozenset(
+    {"time", "start", "end", "reported", "entered", "scored", "unshelve_at", "created", "at", "trained_until"}
+)
+
+
+def milliseconds(time: Time | None) -> float | None:
+    return None if time is None else time // 1000 / 1000
+
+
+def plain(record: Any) -> Json:
+    """From a named tuple or a dict."""
+    fields = record if isinstance(record, dict) else record._asdict()
+    return {key: milliseconds(value) if key in _TIMES else number(value) for key, value in fields.items()}
+
+
+def number(value: Any) -> Any:
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+def numbers(values: Any) -> list[float | None]:
+    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload,no-any-return]

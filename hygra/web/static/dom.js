@@ -1,0 +1,70 @@
+// Building blocks. All text goes in as text nodes, so nothing that a user wrote can become markup.
+
+export function h(spec, properties = {}, ...children) {
+  const [name, ...classes] = spec.split(".");
+  const element = document.createElement(name || "div");
+  element.classList.add(...classes.filter(Boolean));
+  for (const [key, value] of Object.entries(properties))
+    if (key === "style") Object.assign(element.style, value);
+    else element[key] = value;
+  element.append(...present(children));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+/** Redraws only when `state` has changed, so that a button is not replaced under a finger. */
+export function redraw(element, state, draw) {
+  const key = JSON.stringify(state);
+  if (element.drawn === key) return;
+  element.drawn = key;
+  element.replaceChildren(...present([draw()]));
+}
+
+export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);
+export const field = (label, control) => h("label", {}, label, control);
+export const tag = (text, kind = "") => h(`span.tag.${kind}`, {}, text);
+
+export const facts = (pairs, kind = "") =>
+  h(`dl.facts.${kind}`, {}, pairs.filter(Boolean).map(([name, value]) => h("", {}, h("dt", {}, name), h("dd", {}, value))));
+
+export const select = (choices, properties) =>
+  Object.assign(h("select", {}, choices.map(([value, text]) => h("option", { value }, text ?? value))), properties);
+
+/** `columns` maps each heading to the function that gives a row's cell. */
+export function table(rows, columns, empty) {
+  if (!rows.length) return h("p.soft", {}, empty);
+  const head = h("tr", {}, Object.keys(columns).map((heading) => h("th", {}, heading)));
+  const body = rows.map((row) => h("tr", {}, Object.values(columns).map((cell) => h("td", {}, cell(row)))));
+  return h(".scroll", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+}
+
+let toastTimer;
+export function toast(text, failed = false) {
+  const element = Object.assign(document.querySelector("#toast"), { textContent: text, className: failed ? "failed" : "" });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element.replaceChildren(), failed ? 12000 : 5000);
+}
+
+/** A form that shows why `submit` failed, and cannot be sent twice at once. */
+export function form(spec, submit, ...children) {
+  const error = h("p.error", { role: "alert" });
+  return h(`form.${spec}`, {
+    async onsubmit(event) {
+      event.preventDefault();
+      const { target } = event;
+      const values = Object.fromEntries(new FormData(target));
+      target.inert = true;
+      error.textContent = await submit(values, target).then(() => "", (failure) => failure.message);
+      target.inert = false;
+    },
+  }, children, error);
+}
+
+export function ask(title, verb, submit, ...children) {
+  const dialog = h("dialog", { onclose: () => dialog.remove() });
+  const buttons = h(".row", {}, h("button.main", {}, verb), h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"));
+  dialog.append(form("card", (values) => submit(values).then(() => dialog.close()), h("h2", {}, title), children, buttons));
+  document.body.append(dialog);
+  dialog.showModal();
+}

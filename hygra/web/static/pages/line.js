@@ -1,0 +1,117 @@
+import { act, button, get, state } from "../api.js";
+import { ask, card, h, redraw, select, tag, toast } from "../dom.js";
+import { contextButton, contextFacts, inputFacts, lineAlarms, liveOf, sensorFace } from "../faceplate.js";
+import { fromLocal, number } from "../format.js";
+import { drawChart, drawIsotherm, drawTrend, erase } from "../plots.js";
+
+const MINUTE = 60e3;
+const SPANS = { Minute: MINUTE, "10 min": 10 * MINUTE, Hour: 60 * MINUTE, Shift: 480 * MINUTE, Day: 1440 * MINUTE, Week: 10080 * MINUTE, Month: 44640 * MINUTE };
+const POINTS = 800;
+
+const last = (span) => ({ start: Math.round(state.live.time - span), end: Math.round(state.live.time) });
+
+function trends(line) {
+  const signals = [...line.sensors, ...line.inputs.filter((input) => !input.spectrum)];
+  const plots = signals.map((_, i) => h(i ? ".plot" : ".plot.tall"));
+  const buttons = h(".row");
+  let [span, zoomed, drawnAt, turn] = [SPANS.Hour, null, 0, 0];
+
+  async function drawOne(signal, element, range, mine) {
+    const asked = { line: line.name, ...range };
+    const [trend, changes, samples] = await Promise.all([
+      get("trend", { ...asked, signal: signal.name, points: POINTS }),
+      get("changes", { ...asked, name: ["Product", `${signal.name}.SpecHigh`, `${signal.name}.SpecLow`] }),
+      line.sensors.includes(signal) ? get("lab", { ...asked, sensor: signal.name, limit: 5000 }) : [],
+    ]);
+    if (mine !== turn) return;
+    await drawTrend(element, { signal, trend, changes, samples, range });
+    element.dataset.span = range.end - range.start;
+    element.removeAllListeners?.("plotly_relayout");
+    element.on?.("plotly_relayout", (change) => {
+      const [start, end] = [0, 1].map((side) => change[`xaxis.range[${side}]`]);
+      if (start) choose(null, { start: Math.floor(fromLocal(start)), end: Math.ceil(fromLocal(end)) });
+    });
+  }
+
+  async function drawAll() {
+    const [range, mine] = [zoomed ?? last(span), ++turn];
+    drawnAt = state.live.time;
+    redraw(buttons, span, () => Object.entries(SPANS).map(([name, ms]) => h("button", { ariaPressed: String(ms === span), onclick: () => choose(ms, null) }, name)));
+    for (const [i, signal] of signals.entries()) if (mine === turn) await drawOne(signal, plots[i], range, mine);
+  }
+
+  function choose(newSpan, newZoom) {
+    [span, zoomed] = [newSpan, newZoom];
+    if (state.live) drawAll().catch((error) => toast(error.message, true));
+  }
+
+  return {
+    element: card(null, h(".row.apart", {}, h("h2", {}, "Trends ", h("small", {}, "Drag across one to zoom")), buttons), plots),
+    refresh: () => !zoomed && Math.abs(state.live.time - drawnAt) >= span / POINTS && drawAll(),
+  };
+}
+
+function controlChart(line, signal) {
+  const [head, plot] = [h(".row.apart"), h(".plot")];
+  const target = { line: line.name, signal: signal.name };
+  const of = (name) => liveOf(line).values[`${signal.name}.Chart.${name}`] ?? null;
+  const accept = () => ask(`Accept new limits for ${signal.name}?`, "Accept", () => act("accept-limits", target),
+    h("p", {}, `Centre ${number(of("ProposedCenter"))}, sigma ${number(of("ProposedSigma"))}.`));
+  const relearn = () => act("relearn-limits", target).then(() => toast("Learning. The present limits stay until you accept the new ones."));
+  return {
+    element: card(null, head, plot),
+    update: () => redraw(head, [of("State"), of("ProposedCenter")], () => [
+      h("h2", {}, `${signal.name} control chart `, of("State") && (["high", "low"].includes(of("State")) ? tag(`◆ ${of("State")}`, "low") : tag(of("State")))),
+      of("ProposedCenter") === null ? button("Relearn limits", "engineer", relearn) : button("Accept new limits", "engineer", accept),
+    ]),
+    async refresh() {
+      const range = last(SPANS.Shift);
+      const name = ["Statistic", "Center", "Lower", "Upper"].map((part) => `${signal.name}.Chart.${part}`);
+      await drawChart(plot, { signal, range, changes: await get("changes", { line: line.name, name, ...range }) });
+    },
+  };
+}
+
+function isothermCard(line, sensor) {
+  const plot = h(".plot");
+  const input = line.inputs.find(({ name }) => name === sensor.moisture);
+  let isotherm = {};
+  function update() {
+    const { signal, values } = liveOf(line);
+    const now = { moisture: signal(input.name).value, value: signal(sensor.name).value };
+    drawIsotherm(plot, { sensor, input, isotherm, now, high: values[`${sensor.name}.SpecHigh`] ?? null });
+  }
+  return {
+    element: card(`${sensor.name} isotherm`, plot),
+    update,
+    refresh: async () => update((isotherm = await get("isotherm", { line: line.name, sensor: sensor.name }))),
+  };
+}
+
+export function line(name) {
+  const { lines } = state.plant;
+  const shown = lines.find((each) => each.name === name) ?? lines[0];
+  const charted = [...shown.sensors, ...shown.inputs].filter((signal) => (liveOf(shown).values[`${signal.name}.Chart.State`] ?? "off") !== "off");
+  const [face, trend] = [h("section.card"), trends(shown)];
+  const isotherms = shown.sensors.filter((sensor) => sensor.moisture).map((sensor) => isothermCard(shown, sensor));
+  const charts = charted.map((signal) => controlChart(shown, signal));
+  const parts = [trend, ...isotherms, ...charts];
+  const chooser = select(lines.map((each) => [each.name]), {
+    value: shown.name, ariaLabel: "Line", onchange: ({ target }) => (location.hash = `#/line/${encodeURIComponent(target.value)}`),
+  });
+  const element = h(".stack", {},
+    h(".row.apart", {}, h(".row", {}, chooser, h("span.soft", {}, shown.description)), contextButton(shown)),
+    h(".grid", {}, face, isotherms.map((each) => each.element)), trend.element, h(".grid", {}, charts.map((each) => each.element)));
+  return {
+    element,
+    update() {
+      redraw(face, [state.live?.lines[shown.name], state.live?.alarms], () =>
+        [shown.sensors.map((sensor) => sensorFace(shown, sensor)), inputFacts(shown), h(".ruled", {}, contextFacts(shown)), lineAlarms(shown)]);
+      for (const part of parts) part.update?.();
+    },
+    async refresh() {
+      for (const part of parts) if (state.live) await part.refresh();
+    },
+    close: () => element.querySelectorAll(".plot").forEach(erase),
+  };
+}

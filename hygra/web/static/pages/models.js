@@ -1,0 +1,56 @@
+import { act, button, get, state } from "../api.js";
+import { ask, card, facts, h, redraw, table, toast } from "../dom.js";
+import { DASH, percent, time } from "../format.js";
+
+const error = (rmse) => rmse?.toPrecision(3) ?? DASH;
+
+function version(title, model, later, action) {
+  if (!model) return h(".stack", {}, h("h3.soft", {}, title), h("p.soft", {}, "None"));
+  return h(".stack", {},
+    h(".row.apart", {}, h("h3", {}, `${title}: v${model.version}`), action),
+    facts([
+      later && [`RMSE on the last ${later.samples} samples`, error(later.rmse)],
+      ["Validated RMSE", error(model.rmse)], ["Interval coverage", percent(model.coverage)], ["Family", model.family], ["Samples", model.rows],
+    ]),
+    h("small", {}, `${model.step} by ${model.by}, `, time(model.at), model.summary && `. ${model.summary}.`));
+}
+
+function product(target, name, versions) {
+  const [serving, candidate] = ["in service", "candidate"].map((wanted) => versions.find((each) => each.state === wanted));
+  const met = candidate?.comparison;
+  const id = `${target.line}.${target.sensor}`;
+  const approve = () => ask(`Put v${candidate.version} in service on ${id}?`, "Approve", () => act("approve-model", { ...target, version: candidate.version }),
+    h("p", {}, "Your name goes into the audit trail. The lab bias starts again from zero."));
+  const rollBack = () => ask(`Take v${serving.version} out of service on ${id}?`, "Roll back", () => act("roll-back-model", { ...target, product: name }),
+    h("p", {}, "The version before it goes back in service."));
+  return h(".stack.ruled", {}, name && h("strong", {}, name),
+    h(".grid", { style: { columnGap: "3rem" } },
+      version("In service", serving, met && { ...met, rmse: met.rival_rmse }, versions.some((each) => each.state === "retired") && button("Roll back", "engineer", rollBack)),
+      version("Candidate", candidate, met, button("Approve", "engineer", approve, "main"))));
+}
+
+function sensorCard(target, all) {
+  const versions = all.filter(({ line, sensor }) => line === target.line && sensor === target.sensor);
+  async function retrain() {
+    toast("Fitting. This can take a minute.");
+    toast((await act("retrain", target)).results.map((result) => `${result.product} ${result.summary}.`).join(" "));
+  }
+  const products = [...new Set(versions.map((each) => each.product))];
+  return card(null,
+    h(".row.apart", {}, h("h1", {}, `${target.line} · ${target.sensor}`), button("Retrain now", "engineer", retrain)),
+    products.map((name) => product(target, name, versions.filter((each) => each.product === name))),
+    h("details", { open: !versions.length }, h("summary.soft", {}, "All versions"), table(versions.toReversed(), {
+      Version: (each) => `v${each.version}`, Product: (each) => each.product || DASH, State: (each) => each.state, Family: (each) => each.family,
+      RMSE: (each) => error(each.rmse), Made: (each) => time(each.created), "Last step": (each) => `${each.step} by ${each.by}`,
+    }, "No model yet. Enter lab samples, then retrain.")));
+}
+
+export function models() {
+  const element = h(".stack");
+  const targets = state.plant.lines.flatMap((line) => line.sensors.map((sensor) => ({ line: line.name, sensor: sensor.name })));
+  async function refresh() {
+    const all = await get("models");
+    redraw(element, all, () => targets.map((target) => sensorCard(target, all)));
+  }
+  return { element, refresh };
+}
