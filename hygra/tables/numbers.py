@@ -1,5 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
+from __future__ import annotations
+
 import math
 import re
 import unicodedata
