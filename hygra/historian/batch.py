@@ -37,6 +37,8 @@ class Numbers:
         self.by_layout: dict[int, dict[tuple[str, str], int]] = {INPUT: {}, ESTIMATE: {}}
         for number, (line, name, layout) in signals.items():
             self.by_layout.setdefault(layout, {})[line, name] = number
+        self.newest = {(line, name): layout for _, (line, name, layout) in sorted(signals.items())}
+        """The layout that each name was given last."""
         self._last = max(signals, default=MIXED)
 
     def get(self, item: Reading | Estimate, layout: int, entries: list[Any]) -> int:
@@ -45,6 +47,7 @@ class Numbers:
         if (item.line, item.signal) not in known:
             self._last += 1
             known[item.line, item.signal] = self._last
+            self.newest[item.line, item.signal] = layout
             self.signals[self._last] = Signal(item.line, item.signal, layout)
             entries.append(Declaration(item.line, item.signal, 0, self._last, layout))
         return known[item.line, item.signal]
@@ -106,6 +109,9 @@ class Batch:
         except (ValueError, TypeError, struct.error):
             log.exception("cannot record %r", reading)
             return
+        points = self._numbers.newest.get((reading.line, reading.signal), INPUT)
+        if reading.value is None and points > ESTIMATE:
+            value = np.full(points, np.nan, "<f8")
         if value.size > 1:
             number = self._numbers.get(reading, value.size, self.entries)
             self._spectra.setdefault(number, bytearray()).extend(front + value.tobytes())

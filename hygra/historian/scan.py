@@ -16,6 +16,7 @@ from hygra.historian.rows import (
     Signal,
     in_time_order,
     join,
+    layout_of,
     row_type,
     take,
     unmix,
@@ -86,7 +87,10 @@ def _part(rows: Rows, start: Time = -FOREVER, end: Time = FOREVER) -> _Part:
 
 
 def _release(held: dict[int, _Part], start: Time, end: Time, layout: int) -> Rows:
-    """Takes the rows of [start, end) out of `held`, whose keys are in order of arrival."""
+    """Takes the rows of [start, end) out of `held`, whose keys are in order of arrival.
+
+    Rows with no value cannot tell their layout, and get `layout`.
+    """
     due = []
     for key, (first, last, rows) in sorted(held.items()):
         if start <= first and last < end:
@@ -95,4 +99,6 @@ def _release(held: dict[int, _Part], start: Time, end: Time, layout: int) -> Row
             inside = _inside(rows, start, end)
             due.append(take(rows, inside))
             held[key] = _part(take(rows, ~inside))
-    return in_time_order(join([rows for rows in due if len(rows)], layout))
+    rows = in_time_order(join([rows for rows in due if len(rows)]))
+    valueless = layout_of(rows) == INPUT and np.isnan(rows["value"]).all()
+    return join([rows], layout) if valueless else rows

@@ -134,6 +134,14 @@ def test_every_kind_of_thing_comes_back(record, reader, more_commits):
     np.testing.assert_equal(aw.upper, [np.nan] + [i / 3 for i in range(more_commits)])
 
 
+def test_a_spectrum_keeps_its_width_through_bad_readings_and_a_change_of_gauge(record, reader):
+    values = [np.ones(2), None, np.ones(3), np.ones(2)]
+    put(record, readings=[Reading("L", "Nir", time, value) for time, value in enumerate(values[:2])])
+    assert reader.series("L", "Nir", 1, 2).values.shape == (1, 2)
+    put(record, readings=[Reading("L", "Nir", time, value) for time, value in enumerate(values[2:], 2)])
+    assert [reader.series("L", "Nir", time, time + 1).values.shape[1] for time in range(4)] == [2, 2, 3, 2]
+
+
 def test_changes_start_with_those_in_force(record, reader):
     put(
         record,
