@@ -66,6 +66,7 @@ CASES = {  # name: (signal of variance 1, seconds between readings, the gauge's 
 MORE_CASES = {
     "0.99, 100 readings a second": (lag_one(0.99), 0.01, 0),
     "lag-one 0.999": (lag_one(0.999), 1, 0),
+    "100 min memory, one a minute": (lambda rng, times: correlated(rng, times, 6000), 60, 0),
 }
 
 
@@ -167,7 +168,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--tables", type=Path, help="published run lengths: chart, parameters, shift_sigma, arl"
     )
-    parser.add_argument("--more", action="store_true", help="also two cases for which there is no target")
+    parser.add_argument("--more", action="store_true", help="also cases for which there is no target")
     options = parser.parse_args()
     cost()
     results = [

@@ -96,7 +96,7 @@ def _first_rules(z: Floats, y: Floats, design: Design) -> tuple[Floats, Floats, 
 def _regressors(z: Floats, shares: Floats) -> Floats:
     """Each local model is a common one, barely penalised, plus its own departure from that."""
     parts = np.column_stack([np.full(len(z), 3.0), shares])
-    return (parts[:, :, None] * _with_one(z)[:, None, :]).reshape(len(z), -1)
+    return np.asarray(parts[:, :, None] * _with_one(z)[:, None, :]).reshape(len(z), -1)
 
 
 def _best_ridge(z: Floats, y: Floats, shares: Floats) -> float:

@@ -84,7 +84,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self._score_distances(x), _off(x, self.center_, self.components_)
 
     def _score_distances(self, x: Floats) -> Floats:
-        return np.sqrt(((x - self.center_) @ self.components_.T) ** 2 @ (1 / self.explained_variance_))
+        scores = (x - self.center_) @ self.components_.T
+        return np.asarray(np.sqrt(scores**2 @ (1 / self.explained_variance_)))
 
     def _subspace(self, x: Floats, core: Any) -> tuple[Floats, Floats, Any]:
         """The plane through the core, fitted again to the rows that lie near it, and those rows."""

@@ -98,7 +98,7 @@ def study(
 def replay(times: Sequence[Time], values: Sequence[float], config: ChartConfig) -> tuple[Study, list[int]]:
     """What the live chart would have shown, and the reading that closed each of its blocks."""
     chart, closers, signals = LiveChart(config), list[int](), list[Signal]()
-    points = []
+    points: list[tuple[float | None, ...]] = []
     for index, (time, value) in enumerate(zip(times, values, strict=True)):
         if chart.add(time, value):
             if chart.message:
