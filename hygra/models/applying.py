@@ -32,8 +32,18 @@ def predict_table(
     groups = group_codes(table, model.group) if model.group and table.find(model.group) else None
     times_s = seconds(table, model.time)
     blocks = np.array_split(np.arange(len(x)), 1 + len(x) * model.width // BLOCK_VALUES)
-    parts = [model.predict(lagged(x, times_s, groups, model.lags_s, rows)) for rows in blocks]
+    parts = [_padded(model, lagged(x, times_s, groups, model.lags_s, rows)) for rows in blocks]
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _padded(model: Model, x: Floats) -> Prediction:
+    """Where the past is unknown the next later value stands in, as it does live: out of domain."""
+    complete = np.isfinite(x).all(axis=1)
+    by_lag = x.reshape(len(x), len(model.lags_s), -1)
+    for k in range(1, len(model.lags_s)):
+        np.copyto(by_lag[:, k], by_lag[:, k - 1], where=np.isnan(by_lag[:, k]))
+    prediction = model.predict(x)
+    return prediction._replace(in_domain=prediction.in_domain & complete)
 
 
 def try_out(model: Model, table: Table) -> Trial:

@@ -1,4 +1,4 @@
-"""Gaussian process regression that is quick on thousands of rows and knows about batches and drift."""
+"""Gaussian process regression that is quick on thousands of rows and knows about batches."""
 
 from __future__ import annotations
 
@@ -11,7 +11,17 @@ from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 from scipy.optimize import minimize
 
 from hygra.models.estimator import StepRegressor
-from hygra.models.steps import Kernel, Shape, Step, correlation, squared_distances
+from hygra.models.steps import (
+    Kernel,
+    Shape,
+    Step,
+    chain,
+    correlation,
+    linear,
+    spread,
+    squared_distances,
+    standardise,
+)
 from hygra.records import Floats
 
 TUNING_ROWS = 300
@@ -23,33 +33,28 @@ LENGTH_SPREAD = 1.0
 
 @dataclass(frozen=True)
 class Rows:
-    """Standardised samples, with the batch and the time of each where known."""
+    """Standardised samples, with the batch of each where known."""
 
     x: Floats
     y: Floats
     groups: Floats | None
-    times: Floats | None
 
     def __getitem__(self, rows: np.ndarray) -> Rows:
-        groups, times = (None if a is None else a[rows] for a in (self.groups, self.times))
-        return Rows(self.x[rows], self.y[rows], groups, times)
+        return Rows(self.x[rows], self.y[rows], None if self.groups is None else self.groups[rows])
 
     def separation(self) -> Floats | None:
         """How far apart two rows are for the errors they share: huge across batches."""
-        if self.times is not None:
-            apart: Floats = np.abs(self.times[:, None] - self.times)
-        elif self.groups is not None:
-            apart = np.sqrt(squared_distances(self.x, self.x) / self.x.shape[1])
-        else:
+        if self.groups is None:
             return None
-        return apart if self.groups is None else np.where(self.groups[:, None] == self.groups, apart, 1e9)
+        apart = np.sqrt(squared_distances(self.x, self.x) / self.x.shape[1])
+        return np.where(self.groups[:, None] == self.groups, apart, 1e9)
 
 
 class GPRegressor(StepRegressor):
     """Covariance: a constant, a linear term, a Matérn 5/2 or RBF term with a length per input, and noise.
 
-    Given `groups` or `times`, a further term, exp(−separation / memory), takes up the error that rows of
-    one batch or one period share. It is left out of predictions, which are for a new batch or period.
+    Given `groups`, a further term, exp(−separation / reach), takes up the error that the rows of one batch
+    share. It is left out of predictions, which are for a new batch.
 
     Hyperparameters maximise the posterior on at most `tuning_rows` rows. The fit is then exact up to 1,500
     rows; past that it uses all rows through 500 inducing points (subset of regressors).
@@ -68,33 +73,32 @@ class GPRegressor(StepRegressor):
         self.tuning_rows = tuning_rows
         self.random_state = random_state
 
-    def fit(
-        self, X: ArrayLike, y: ArrayLike, groups: Floats | None = None, times: Floats | None = None
-    ) -> Self:
-        if times is not None:
-            times = (times - times.min()) / (times.std() or 1)
-        return self._fit_standardised(X, y, lambda x, y: self._solve(Rows(x, y, groups, times)))
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: Floats | None = None) -> Self:
+        x, target = self._samples(X, y)
+        scale, deviation = standardise(x), spread(target)
+        core = self._solve(Rows(scale(x), (target - target.mean()) / deviation, groups))
+        self.step_ = chain(scale, core, linear(np.array(deviation), target.mean()))
+        return self
 
     def _solve(self, rows: Rows) -> Step:
         order = np.random.default_rng(self.random_state).permutation(len(rows.y))
         theta = self._tune(rows[order[: self.tuning_rows]])
-        signal, trend, noise, shared, memory = np.exp(theta[:5])
+        signal, trend, noise, shared, reach = np.exp(theta[:5])
         lengths = np.exp(theta[5:]) * np.ones(rows.x.shape[1])
         z = rows.x / lengths
         if len(z) > EXACT_ROWS:
-            shares = rows.groups is not None or rows.times is not None
-            return self._sparse(rows, lengths, signal, trend, noise + shares * shared)
+            return self._sparse(rows, lengths, signal, trend, noise + (rows.groups is not None) * shared)
         covariance = (
             signal * correlation(self.shape, squared_distances(z, z)) + trend * (rows.x @ rows.x.T) + 1
         )
         if (apart := rows.separation()) is not None:
-            covariance += shared * np.exp(-apart / memory)
+            covariance += shared * np.exp(-apart / reach)
         covariance.flat[:: len(z) + 1] += noise
         alpha = cho_solve(cho_factor(covariance, overwrite_a=True, check_finite=False), rows.y)
         return Kernel(self.shape, lengths, z, signal * alpha, trend * alpha @ rows.x, float(alpha.sum()))
 
     def _tune(self, rows: Rows) -> Floats:
-        """Logarithms of the signal, trend, noise and shared variances, the memory, then the lengths."""
+        """Logarithms of the signal, trend, noise and shared variances, the reach, then the lengths."""
         width = rows.x.shape[1]
         count = width if self.per_input else 1
         start = np.log([1, 0.1 / width, 0.1, 0.1, 0.3, *[1.5 * np.sqrt(width)] * count])
@@ -108,12 +112,12 @@ class GPRegressor(StepRegressor):
 
     def _loss(self, theta: Floats, rows: Rows, apart: Floats | None, start: Floats) -> tuple[float, Floats]:
         """The negative log posterior per row, and its gradient."""
-        signal, trend, noise, shared, memory = np.exp(theta[:5])
+        signal, trend, noise, shared, reach = np.exp(theta[:5])
         z = rows.x / np.exp(theta[5:])
         smooth, decay = _correlation_and_decay(self.shape, squared_distances(z, z))
         covariance = signal * smooth + rows.x @ (trend * rows.x.T) + 1
         if apart is not None:
-            common = shared * np.exp(np.maximum(apart / -memory, -50))
+            common = shared * np.exp(np.maximum(apart / -reach, -50))
             covariance += common
         covariance.flat[:: len(z) + 1] += noise
         factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
@@ -129,7 +133,7 @@ class GPRegressor(StepRegressor):
         gradient[:3] = signal * np.vdot(w, smooth), trend * np.vdot(w @ rows.x, rows.x), noise * w.trace()
         if apart is not None:
             common *= w
-            gradient[3:5] = common.sum(), np.vdot(common, apart) / memory
+            gradient[3:5] = common.sum(), np.vdot(common, apart) / reach
         decay *= w
         by_length = 2 * signal * (decay.sum(axis=1) @ z**2 - np.vecdot(z, decay @ z, axis=0))
         gradient[5:] = by_length if self.per_input else by_length.sum()

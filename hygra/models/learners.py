@@ -52,11 +52,11 @@ def _path(name: str, family: str, path: linear.Path) -> Learner:
 def gaussian_process(shape: steps.Shape = "matern", *, per_input: bool = True) -> Learner:
     def fit(samples: Samples) -> Step:
         estimator = gpr.GPRegressor(shape, per_input=per_input)
-        return estimator.fit(samples.x, samples.y, samples.groups, samples.times_s).step_
+        return estimator.fit(samples.x, samples.y, samples.groups).step_
 
     def cost_s(rows: int, width: int) -> float:
-        tuning = min(rows, gpr.TUNING_ROWS) ** 2 * 1.2e-6 * (1 + per_input * min(width, 60) / 15)
-        return 0.02 + tuning + 5e-8 * min(rows, gpr.EXACT_ROWS) ** 2
+        tuning = min(rows, gpr.TUNING_ROWS) ** 2 * 0.7e-6 * (1 + per_input * min(width, 60) / 15)
+        return 0.01 + tuning + 5e-8 * min(rows, gpr.EXACT_ROWS) ** 2
 
     name = "gpr" + " RBF" * (shape == "rbf") + ", one length" * (not per_input)
     return Learner(name, "gpr", fit, cost_s)
@@ -81,9 +81,9 @@ def _svr(samples: Samples) -> Step:
     return Kernel("rbf", lengths, best.support_vectors_ / lengths, weights, np.zeros_like(lengths), offset)
 
 
-def _held_together(samples: Samples) -> "Floats | None":
+def _held_together(samples: Samples) -> Floats | None:
     """Groups for an estimator's own search, where rows are not independent."""
-    return None if samples.groups is None and samples.times_s is None else fold_numbers(samples).astype(float)
+    return None if samples.independent else fold_numbers(samples).astype(float)
 
 
 def _lssvm(samples: Samples) -> Step:
@@ -125,6 +125,7 @@ def corrected(base: Recipe, correction: Recipe) -> Recipe:
 MEAN = Recipe("mean of the target", "mean", lambda s: steps.linear(np.zeros(s.width), s.y.mean()), 0)
 LEAST_SQUARES = _path("linear", "linear", linear.least_squares)
 RIDGE = _path("ridge", "linear", linear.ridge)
+LASSO = _path("lasso", "linear", linear.lasso)
 STEPWISE = _path("stepwise", "linear", linear.stepwise)
 PCR = _path("pcr", "pcr", linear.pcr)
 PLS = _path("pls", "pls", linear.pls)

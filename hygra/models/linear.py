@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression, orthogonal_mp, ridge_regression
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, lasso_path, orthogonal_mp, ridge_regression
 
 from hygra.models.samples import Samples
 from hygra.models.steps import Affine, linear
@@ -48,6 +49,11 @@ def stepwise(x: Floats, y: Floats) -> Floats:
         path = orthogonal_mp(x / norms, y, n_nonzero_coefs=_room(x, MOST_COMPONENTS), return_path=True)
     slopes = np.reshape(path, (x.shape[1], -1)) / norms[:, None]
     return slopes if slopes.size else np.zeros((x.shape[1], 1))
+
+
+def lasso(x: Floats, y: Floats) -> Floats:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # judged by its error anyway
+        return np.asarray(lasso_path(x, y, alphas=25, eps=1e-3, tol=1e-3, max_iter=300)[1])
 
 
 def principal_axes(x: Floats, count: int) -> Floats:

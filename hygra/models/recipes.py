@@ -9,6 +9,7 @@ from hygra.models.learners import (
     AFINN,
     GPR,
     ISOTHERM,
+    LASSO,
     LEAST_SQUARES,
     LSSVM,
     MLP,
@@ -28,7 +29,9 @@ from hygra.models.views import AS_GIVEN, COMPRESSED, SELECTED, SOFTENED, STANDAR
 FAMILIES = ("gpr", "linear", "svr", "lssvm", "mlp", "pcr", "pls", "afinn", "isotherm")
 MOST_DIRECT_INPUTS = 40
 """With more inputs than this, non-linear models get a reduction of them."""
-MOST_MEMBERS = 5
+MOST_MEMBERS = 8
+TAME = ("gpr", "linear", "pcr", "pls", "isotherm")
+"""Families that stay sensible outside their data. A process drifts: `auto` gives a time series no other."""
 Pairs: TypeAlias = Iterator[tuple[Learner, View]]
 
 
@@ -64,7 +67,8 @@ def _recipes(family: str, samples: Samples) -> Iterator[Recipe]:
         return iter(recipes[:1])
     if family == "linear" and not samples.spectrum and len(samples) > 2 * samples.width:
         return iter([LEAST_SQUARES.on(STANDARD, samples)])
-    return (recipe for recipe in recipes if family in ("auto", recipe.family))
+    families = (family,) if family != "auto" else TAME if roles.time else FAMILIES
+    return (recipe for recipe in recipes if recipe.family in families)
 
 
 def _components(samples: Samples, most: int) -> int:
@@ -82,7 +86,7 @@ def _tabular(samples: Samples) -> Pairs:
     skewed = views.skewed_columns(samples.x).any() and direct is STANDARD
     yield GPR, direct
     yield (LEAST_SQUARES if len(samples) > 5 * width else RIDGE), STANDARD
-    yield from ((learner, STANDARD) for learner in (RIDGE, PLS, PCR, STEPWISE))
+    yield from ((learner, STANDARD) for learner in (RIDGE, PLS, PCR, STEPWISE, LASSO))
     if skewed:
         yield from ((GPR, COMPRESSED), (RIDGE, COMPRESSED))
     yield gaussian_process("rbf"), direct
@@ -101,7 +105,7 @@ def _tabular(samples: Samples) -> Pairs:
 def _dynamic(samples: Samples) -> Pairs:
     inputs, few = len(samples.roles.inputs), _components(samples, 8)
     yield GPR, views.filtered(inputs)
-    yield from ((learner, STANDARD) for learner in (RIDGE, PLS, STEPWISE, PCR))
+    yield from ((learner, STANDARD) for learner in (RIDGE, PLS, STEPWISE, LASSO, PCR))
     yield from ((RIDGE, SOFTENED), (RIDGE, views.present(inputs)))
     yield gaussian_process(per_input=False), STANDARD
     yield from ((GPR, view) for view in (SELECTED, STANDARD.then(views.latent(few)), views.present(inputs)))
@@ -111,13 +115,12 @@ def _dynamic(samples: Samples) -> Pairs:
 
 def _spectral(samples: Samples) -> Pairs:
     treatments = views.treatments(len(samples.spectrum))
-    usual = _components(samples, 12)
-    yield from ((GPR, treatment.then(views.principal(usual))) for treatment in treatments[:2])
+    many, few = _components(samples, 15), _components(samples, 8)
+    yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[:2])
     yield from ((learner, treatment) for learner in (PLS, RIDGE) for treatment in treatments)
-    yield from ((GPR, treatment.then(views.principal(usual))) for treatment in treatments[2:])
+    yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[2:])
     yield from ((PCR, treatment) for treatment in treatments)
-    for reduction in (views.latent(_components(samples, 8)), views.principal(_components(samples, 20))):
+    for reduction in (views.latent(few), views.principal((many + few + 1) // 2), views.robust(many)):
         yield from ((GPR, treatment.then(reduction)) for treatment in treatments)
-    yield GPR, treatments[0].then(views.robust(usual))
-    for treatment in treatments[:3]:
-        yield from _others(treatment.then(views.latent(_components(samples, 8))))
+    for treatment in treatments[:2]:
+        yield from _others(treatment.then(views.latent(few)))

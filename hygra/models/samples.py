@@ -52,6 +52,10 @@ class Samples:
         return self[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
     @property
+    def independent(self) -> bool:
+        return self.groups is None and self.times_s is None
+
+    @property
     def width(self) -> int:
         return int(self.x.shape[1])
 

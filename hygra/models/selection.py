@@ -15,7 +15,7 @@ RESAMPLES = 200
 PICKS = 4
 MOST_BLOCKS = 200
 PERIODS = 20
-LEAST_SHARE = 0.05
+LEAST_SHARE = 0.04
 NEAR = 1.03
 """GPR is preferred to a candidate that is not significantly better, if its RMSE is within this factor."""
 
@@ -40,7 +40,9 @@ def choose(tried: list[Tried], samples: Samples, seed: int) -> Choice:
     products = np.array([errors[:, blocks == b] @ errors[:, blocks == b].T for b in range(count)])
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     resampled = np.tensordot(draws, products, 1)
-    single, blended = (np.array([_greedy(each, picks) for each in resampled]) for picks in (1, PICKS))
+    single, blended = (
+        np.array([_greedy(each, picks, samples.independent) for each in resampled]) for picks in (1, PICKS)
+    )
     unseen = (draws == 0).T / (draws == 0).sum(axis=0)[:, None]
 
     def honest(weights: Floats) -> Floats:
@@ -62,17 +64,22 @@ def _blocks(samples: Samples) -> NDArray[np.intp]:
     """Rows that are resampled together: a batch where there are enough, else a run of rows."""
     if samples.groups is not None and len(np.unique(samples.groups)) >= 8:
         return np.unique(samples.groups, return_inverse=True)[1] % MOST_BLOCKS
-    independent = samples.groups is None and samples.times_s is None
     return (
-        np.arange(len(samples)) * min(len(samples), MOST_BLOCKS if independent else PERIODS) // len(samples)
+        np.arange(len(samples))
+        * min(len(samples), MOST_BLOCKS if samples.independent else PERIODS)
+        // len(samples)
     )
 
 
-def _greedy(products: Floats, picks: int) -> Floats:
-    """Adds, with replacement, the candidate that most lowers the average's squared error (Caruana 2004)."""
+def _greedy(products: Floats, picks: int, repeats: bool) -> Floats:
+    """Adds the candidate that most lowers the average's squared error, again and again (Caruana 2004).
+
+    A few batches or periods are too little evidence to stake much on one candidate: then none repeats.
+    """
     counts = np.zeros(len(products))
     for _ in range(picks):
-        counts[np.argmin(2 * counts @ products + products.diagonal())] += 1
+        barred = 0 if repeats else np.where(counts > counts.min(), np.inf, 0)
+        counts[np.argmin(2 * counts @ products + products.diagonal() + barred)] += 1
     return counts / picks
 
 

@@ -4,6 +4,7 @@ Estimators are fitted with scikit-learn and SciPy, then written down as steps, s
 neither library and a model file outlives their versions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Protocol, TypeAlias
@@ -205,6 +206,20 @@ def chain(*steps: Step) -> Step:
         else:
             merged.insert(0, step)
     return merged[0] if len(merged) == 1 else Chain(tuple(merged))
+
+
+def blend(parts: Sequence[Step], weights: Floats) -> Step:
+    """A weighted sum of models, with the linear ones added up into one."""
+    flat = [(part, weight) for part, weight in zip(parts, weights, strict=True) if isinstance(part, Affine)]
+    rest = [
+        (part, weight) for part, weight in zip(parts, weights, strict=True) if not isinstance(part, Affine)
+    ]
+    if flat:
+        matrix = np.sum([weight * part.matrix for part, weight in flat], axis=0)
+        rest.append((Affine(matrix, np.sum([weight * part.offset for part, weight in flat], axis=0)), 1))
+    if len(rest) == 1 and rest[0][1] == 1:
+        return rest[0][0]
+    return Blend(tuple(part for part, _ in rest), np.array([weight for _, weight in rest], dtype=float))
 
 
 def linear(slopes: Floats, offset: float) -> Affine:

@@ -23,7 +23,7 @@ from hygra.models.results import Candidate, RowNote, Training
 from hygra.models.roles import Roles, settle
 from hygra.models.samples import Samples
 from hygra.models.selection import Choice, choose
-from hygra.models.steps import Blend
+from hygra.models.steps import blend
 from hygra.models.validation import SEARCH_ROWS, Tried, cross_validate, made_safe, rms, scheme, split
 from hygra.records import Basis, Json
 from hygra.tables import Table
@@ -135,11 +135,12 @@ def _finish(
     """The chosen recipes refitted to every row, and their held-out predictions with intervals."""
     roles, y = samples.roles, samples.thinned(SEARCH_ROWS).y
     members = [tried[k].recipe for k in np.flatnonzero(choice.weights)]
-    parts = tuple(recipe.fit(samples) for recipe in members)
-    blend = Blend(parts, choice.weights[choice.weights > 0]) if len(parts) > 1 else parts[0]
+    mixed = blend([recipe.fit(samples) for recipe in members], choice.weights[choice.weights > 0])
     tests = [fold.test for fold in split(samples, seed)]
     domain = fit_domain(samples.x, tests, tight=samples.columns_of(roles.rising), spectrum=samples.spectrum)
-    formula = Formula(made_safe(blend, samples), domain, *calibrate(choice.predicted, y))
+    formula = Formula(
+        made_safe(mixed, samples), domain, *calibrate(choice.predicted, samples.thinned(SEARCH_ROWS))
+    )
     half = np.interp(choice.predicted, formula.levels, formula.half_widths)
     lower, upper = np.clip(
         [choice.predicted - half, choice.predicted + half], *(roles.bounds or (None, None))
@@ -197,8 +198,8 @@ def _remarks(model: Model, rows: int, row_notes: list[RowNote]) -> list[str]:
     if not model.skilful:
         remarks.append(
             f"No model beats the mean: these inputs do not predict {model.target} (RMSE "
-            f"{model.validation['rmse']:.3g}, against {model.validation['mean_rmse']:.3g} for always answering "
-            "the mean). `hygra serve` will never mark this model's output Good."
+            f"{model.validation['rmse']:.3g}, against {model.validation['mean_rmse']:.3g} for always "
+            "answering the mean). `hygra serve` will never mark this model's output Good."
         )
     return remarks
 

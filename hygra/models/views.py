@@ -49,9 +49,10 @@ def _centre(samples: Samples) -> Step:
 
 
 def _balance(samples: Samples) -> Step:
-    """One scale for the spectrum, and each other input as weighty as the whole of it."""
-    deviation = spread(samples.x)
-    deviation[samples.spectrum] = np.linalg.norm(deviation[samples.spectrum])
+    """One scale for the spectrum, and the other inputs together as weighty as the whole of it."""
+    own = spread(samples.x)
+    deviation = own * np.sqrt(samples.width - len(samples.spectrum))
+    deviation[samples.spectrum] = np.linalg.norm(own[samples.spectrum])
     return Scale(1 / deviation, -samples.x.mean(axis=0) / deviation)
 
 
@@ -131,26 +132,26 @@ def latent(count: int) -> View:
 def treatments(points: int) -> list[View]:
     """For a spectrum of so many points; those that help most often come first."""
     snv = View("SNV", (lambda s: Snv(s.spectrum.start, s.spectrum.stop),))
-    first, second = (_derivative(order, points) for order in (1, 2))
-    shapes = [second, snv.then(first), snv, first, AS_GIVEN, snv.then(second)]
+    narrow, wide = (int(np.clip(np.sqrt(points) * share, 2, 25)) for share in (0.4, 0.7))
+    first, second, smoother = (_derivative(points, *each) for each in ((1, narrow), (2, narrow), (2, wide)))
+    shapes = [second, snv.then(first), snv, first, AS_GIVEN, smoother, snv.then(second), snv.then(smoother)]
     return [*(shape.then(View("", (_balance,))) for shape in shapes), View("standardised", (_standardise,))]
 
 
-def _derivative(order: int, points: int) -> View:
+def _derivative(points: int, order: int, half: int) -> View:
     def stage(samples: Samples) -> Step:
         before, after = samples.spectrum.start, samples.width - samples.spectrum.stop
-        blocks = [sparse.eye_array(before), savitzky_golay(points, order), sparse.eye_array(after)]
+        blocks = [sparse.eye_array(before), savitzky_golay(points, order, half), sparse.eye_array(after)]
         # Sparse only while fitting: `chain` multiplies it into the projection that always follows.
         matrix = cast(Floats, sparse.block_diag(blocks, format="csr"))
         return Affine(matrix, np.zeros(samples.width))
 
-    return View(("1st", "2nd")[order - 1] + " derivative", (stage,))
+    return View(f"{('1st', '2nd')[order - 1]} derivative/{2 * half + 1}", (stage,))
 
 
 @cache
-def savitzky_golay(points: int, order: int) -> sparse.csr_array:
-    """The matrix that takes a spectrum to the derivative of a parabola fitted about each point."""
-    half = int(np.clip(np.sqrt(points) / 2.5, 2, 15))
+def savitzky_golay(points: int, order: int, half: int) -> sparse.csr_array:
+    """The matrix that takes a spectrum to the derivative of a parabola fitted to 2·half + 1 points."""
     offsets = np.arange(-half, half + 1)
     constant_linear_square = np.linalg.pinv(np.vander(offsets, 3, increasing=True))
     centres = np.clip(np.arange(points), half, points - half - 1)

@@ -1,0 +1,61 @@
+"""Hygra's calibration workbench from Python: the work of `hygra train` and `hygra predict`.
+
+from hygra import api
+
+training = api.train("samples.csv", "aw")
+training.model.save("aw.model")
+print(api.predict("aw.model", "today.csv"))
+"""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from hygra.errors import HygraError
+from hygra.models import applying, training
+from hygra.models.model import Model
+from hygra.models.results import Training
+from hygra.records import Basis, Json
+from hygra.tables import Table, read_table
+
+__all__ = ["HygraError", "Model", "Training", "predict", "train", "validate"]
+
+Data: TypeAlias = str | Path | pd.DataFrame
+
+
+def train(data: Data, target: str, *, report: str | Path | None = None, **options: Any) -> Training:
+    """`options` are those of `hygra.models.training.train`. `report` names an HTML file to write."""
+    result = training.train(_table(data), target, curve=report is not None, **options)
+    if report is not None:
+        from hygra.reports.training import write_training_report
+
+        write_training_report(Path(report), result)
+    return result
+
+
+def predict(
+    model: Model | str | Path,
+    data: Data,
+    *,
+    basis: Basis | None = None,
+    moisture_unit: applying.MoistureUnit | None = None,
+) -> pd.DataFrame:
+    """The columns prediction, lower, upper and in_domain, with the index of `data` if it is a frame."""
+    found = applying.predict_table(_model(model), _table(data), basis=basis, moisture_unit=moisture_unit)
+    columns = dict(zip(("prediction", "lower", "upper", "in_domain"), found, strict=True))
+    return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
+
+
+def validate(model: Model | str | Path, data: Data) -> Json:
+    """The model's rmse, mae and coverage on samples that have a result, and the number of those rows."""
+    trial = applying.try_out(_model(model), _table(data))
+    return applying.figures(trial.y, trial.prediction)
+
+
+def _table(data: Data) -> Table:
+    return Table.from_frame(data) if isinstance(data, pd.DataFrame) else read_table(Path(data))
+
+
+def _model(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else Model.load(model)
