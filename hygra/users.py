@@ -107,7 +107,11 @@ class Users:
 
     def get(self, name: str) -> User | None:
         entry = self._read().get(name)
-        return User(name, entry[0]) if entry else None
+        return _account(name, *entry) if entry else None
+
+    def still_has(self, user: User) -> bool:
+        """Whether a user who logged in is there yet, with the same role and password."""
+        return self.get(user.name) is user
 
     async def authenticate(self, name: str, password: str, peer: str) -> User | None:
         """`peer` is the client's address, without its port.
@@ -142,7 +146,7 @@ class Users:
             _HASHER.verify(password_hash, _encoded(password[: PASSWORD_LENGTHS.stop]))
         except (VerificationError, InvalidHashError):
             return None
-        return User(name, role) if role else None
+        return _account(name, role, password_hash) if role else None
 
     def _read(self) -> dict[str, tuple[Role, str]]:
         try:
@@ -163,6 +167,12 @@ class Users:
     def _write(self, users: dict[str, tuple[Role, str]]) -> None:
         rows = [{"name": name, "role": role, "password_hash": hash_} for name, (role, hash_) in users.items()]
         write_private(self._path, json.dumps({"format": FORMAT, "users": rows}, indent=2).encode())
+
+
+@cache
+def _account(name: str, role: Role, _password_hash: str) -> User:
+    """The same object for as long as nothing about the user changes."""
+    return User(name, role)
 
 
 def _encoded(password: str) -> bytes:

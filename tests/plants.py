@@ -9,12 +9,13 @@ import pandas as pd
 
 from hygra.config import load_plant
 from hygra.models.training import train
-from hygra.records import SECOND, Reading, User
+from hygra.records import SECOND, LabSample, Outcome, Reading, User
 from hygra.sensors.dryer import Isotherm
 from hygra.tables import Table
 from tests.support import HYGRA, free_port
 
 OPERATOR, ENGINEER, VIEWER = User("olga", "operator"), User("erik", "engineer"), User("vera", "viewer")
+PASSWORD = "correct horse"
 START = 1_767_225_600 * SECOND  # 2026-01-01 UTC
 HOUR = 3600 * SECOND
 
@@ -23,7 +24,6 @@ PLANT = """
 endpoint = "opc.tcp://127.0.0.1:{port}"
 timezone = "America/Recife"
 security = "none"
-anonymous = "operator"
 {tables}
 [[line]]
 name = "Line1"
@@ -54,13 +54,14 @@ def model_file(offset=0.0):
     return train(table, "aw", model="gpr").model.to_bytes()
 
 
-def write_plant(folder, *, offset=0.0, sensor="", tables=""):
+def write_plant(folder, *, offset=0.0, sensor="", tables="", anonymous="operator"):
     """One line with a client input. With `offset=None` it has no model."""
     folder.mkdir(exist_ok=True)
     if offset is not None:
         (folder / "aw.model").write_bytes(model_file(offset))
         sensor = 'model = "aw.model"\n' + sensor
     path = folder / "plant.toml"
+    tables = f'anonymous = "{anonymous}"\n{tables}' if anonymous else tables
     path.write_text(PLANT.format(port=free_port(), tables=tables, sensor=sensor))
     return load_plant(path)
 
@@ -78,6 +79,18 @@ def feed(engine, moisture, after_s=1):
     engine.clock.now += round(after_s * SECOND)
     engine.handle([Reading("Line1", "Moisture", engine.clock.now, moisture)])
     return engine.lines["Line1"].latest["Aw"]
+
+
+def take_samples(engine, count, seed=0, related=True):
+    """A reading and a true lab result each hour."""
+    rng = np.random.default_rng(seed)
+    for moisture in rng.uniform(5, 9, count).tolist():
+        feed(engine, moisture, after_s=3600)
+        aw = true_aw(moisture if related else rng.uniform(5, 9)) + rng.normal(0, 0.005)
+        out = Outcome()
+        engine.lab.enter(LabSample("Line1", "Aw", engine.clock(), aw), "lab", engine.clock(), out)
+        engine.emit(out)
+    engine.clock.now += HOUR
 
 
 @contextmanager

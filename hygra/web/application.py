@@ -27,7 +27,7 @@ HTTP_STATUS = {
 
 def build_application(engine: Engine, web: WebConfig) -> Guard:
     app = FastAPI(title="Hygra", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
-    app.state.engine, app.state.logins = engine, logins.Logins(engine)
+    app.state.engine, app.state.logins = engine, logins.Logins(engine.users)
     app.include_router(logins.router, prefix="/api")
     for module in (live, history, lab, acting):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(logins.current_user)])

@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from hygra.actions import AddUser, RemoveUser
 from hygra.actions.login import log_in
 from hygra.config.web import is_loopback
 from hygra.engine import Engine
-from hygra.records import Json, Outcome, User
+from hygra.records import Json, User
+from hygra.users import Users
 
 COOKIE = "hygra"
 SESSION_S = 12 * 3600
@@ -21,9 +21,9 @@ router = APIRouter(tags=["Login"])
 
 
 class Logins:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, users: Users) -> None:
+        self._users = users
         self._sessions: dict[str, tuple[User, float]] = {}
-        engine.listeners.append(self._drop_changed_users)
 
     def open(self, user: User) -> str:
         if len(self._sessions) >= MAX_SESSIONS:
@@ -34,18 +34,10 @@ class Logins:
 
     def user(self, token: str) -> User | None:
         user, ends = self._sessions.get(token, (None, 0))
-        return user if time.monotonic() < ends else None
+        return user if user and time.monotonic() < ends and self._users.still_has(user) else None
 
     def close(self, token: str) -> None:
         self._sessions.pop(token, None)
-
-    def _drop_changed_users(self, out: Outcome) -> None:
-        for entry in out.audit:
-            if entry.action in (AddUser.verb(), RemoveUser.verb()):
-                name = entry.details["name"]
-                self._sessions = {
-                    t: session for t, session in self._sessions.items() if session[0].name != name
-                }
 
 
 async def _engine(request: Request) -> Engine:

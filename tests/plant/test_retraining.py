@@ -3,7 +3,6 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,10 +12,10 @@ from hygra.actions import perform
 from hygra.engine import Engine
 from hygra.engine.chores import Chores
 from hygra.errors import Refused
-from hygra.records import LabSample, ModelEntry, Outcome, to_datetime, to_time
+from hygra.records import ModelEntry, to_datetime, to_time
 from hygra.retraining.schedule import next_run
 from hygra.retraining.versions import Versions
-from tests.plants import ENGINEER, HOUR, Clock, feed, true_aw, write_plant
+from tests.plants import ENGINEER, HOUR, Clock, feed, take_samples, true_aw, write_plant
 
 AW = {"line": "Line1", "sensor": "Aw"}
 
@@ -24,18 +23,6 @@ AW = {"line": "Line1", "sensor": "Aw"}
 def retrain_keys(**keys):
     keys = {"family": "gpr", "on_drift": False} | keys
     return "retrain = { " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in keys.items()) + " }"
-
-
-def take_samples(engine, count, seed=0, related=True):
-    """A reading and a true lab result each hour."""
-    rng = np.random.default_rng(seed)
-    for moisture in rng.uniform(5, 9, count).tolist():
-        feed(engine, moisture, after_s=3600)
-        aw = true_aw(moisture if related else rng.uniform(5, 9)) + rng.normal(0, 0.005)
-        out = Outcome()
-        engine.lab.enter(LabSample("Line1", "Aw", engine.clock(), aw), "lab", engine.clock(), out)
-        engine.emit(out)
-    engine.clock.now += HOUR
 
 
 def retrain_inline(engine):

@@ -168,16 +168,14 @@ async def test_one_anonymous_client_cannot_reach_anothers_subscription(served, c
         await other.ask("Republish", ua.RepublishParameters(number, 1))
 
 
-async def test_a_lower_role_and_a_removal_reach_a_session_that_is_open(served, scada, users, line):
+@pytest.mark.parametrize("role", ["operator", "viewer", None])
+async def test_a_new_password_a_new_role_and_a_removal_end_a_session(served, scada, users, line, role):
     users.add("temp", "operator", hash_password(PASSWORD))
     async with await scada.client("temp") as client:
         moisture = node(client, f"{line}.Moisture")
-        await moisture.write_value(7.0)
-        users.add("temp", "viewer", hash_password(PASSWORD))
         served.server.stack.sessions.review()
-        with pytest.raises(ua.uaerrors.BadUserAccessDenied):
-            await moisture.write_value(7.1)
-        users.remove("temp")
+        await moisture.write_value(7.0)
+        users.add("temp", role, hash_password("another password")) if role else users.remove("temp")
         served.server.stack.sessions.review()
         with pytest.raises(ua.uaerrors.BadSessionIdInvalid):
             await moisture.read_value()

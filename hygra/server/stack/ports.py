@@ -15,8 +15,8 @@ class Gate(Protocol):
     async def log_in(self, credentials: tuple[str, str] | None, client: Json) -> User:
         """`credentials` are a name and password, or None for an anonymous client."""
 
-    def confirm(self, user: User) -> User:
-        """A logged-in user's present role."""
+    def confirm(self, user: User) -> None:
+        """Raises if a logged-in user has since been removed or changed."""
 
 
 class Watcher(Protocol):

@@ -58,10 +58,6 @@ class Session:
         """Who may take over its subscriptions: the same user or, if anonymous, the same application."""
         return self.login or self.connection.channel.certificate or self
 
-    def act_as(self, user: User) -> None:
-        if not self.activated or user != self.user:
-            self.user, self.inputs = user, {}
-
 
 class Sessions:
     """`on_close` is given a session that ends, and whether its subscriptions end with it."""
@@ -138,7 +134,7 @@ class Sessions:
             raise Fault(Code.BadIdentityChangeNotSupported, "the session belongs to another user")
         if session.connection is not connection:
             session.outbox.refuse_all(Code.BadSecureChannelClosed)
-        session.act_as(user)
+        session.user, session.inputs = user, {}
         session.connection, session.login, session.activated = connection, login, True
         session.used_at = connection.wanted_at = time.monotonic()
         session.nonce = secrets.token_bytes(_NONCE_BYTES)
@@ -201,13 +197,13 @@ class Sessions:
                 session.connection.wanted_at = now
 
     def review(self) -> None:
-        """Ends the sessions of removed users and distrusted certificates, and applies changes of role."""
+        """Ends the sessions of removed or changed users, and of distrusted certificates."""
         for session in list(self.by_token.values()):
             try:
                 if certificate := session.connection.channel.certificate:
                     self._gate.admit(certificate)
                 if session.login:
-                    session.act_as(self._gate.confirm(session.user))
+                    self._gate.confirm(session.user)
             except Refused as refusal:
                 log_refusal(session.connection.peer, refusal)
                 self.end(session, with_subscriptions=True)

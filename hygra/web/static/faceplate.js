@@ -1,7 +1,7 @@
 // A line's live values. With no connection, or a Bad value, there is a dash where the number was.
 import { act, button, state } from "./api.js";
 import { ask, facts, field, h, select, tag } from "./dom.js";
-import { byUrgency, DASH, needsAttention, number, percent, priority, quality, signed, withUnit } from "./format.js";
+import { byUrgency, DASH, local, needsAttention, number, percent, priority, quality, signed, withUnit } from "./format.js";
 
 const HEALTH = ["Normal", "Failure", "Check function", "Out of specification", "Maintenance required"];
 const UNHEARD = { quality: "Bad", value: null };
@@ -32,7 +32,7 @@ export function sensorFace(line, sensor) {
   const [now, of] = [signal(sensor.name), (name) => values[`${sensor.name}.${name}`] ?? null];
   const moisture = line.inputs.find((input) => input.name === sensor.moisture);
   const usable = now.value !== null;
-  return h(".stack", { style: { gap: ".5rem" } },
+  return h(".stack.tight", {},
     h(".row.apart", {},
       h("", {},
         h("small", {}, [sensor.name, sensor.description, sensor.unit].filter(Boolean).join(" · ")),
@@ -44,7 +44,7 @@ export function sensorFace(line, sensor) {
     facts([
       ["Risk out of spec", usable ? percent(now.risk) : DASH],
       moisture && ["Moisture target", withUnit(of("MoistureTarget"), moisture.unit)],
-      ["Lab bias", signed(of("Bias"), of("SpecHigh") ?? undefined)],
+      ["Bias applied", signed(of("Bias"), of("SpecHigh") ?? undefined)],
       ["Model", of("ModelVersion") || DASH],
     ]));
 }
@@ -63,12 +63,12 @@ export function contextFacts(line) {
   const ailing = line.inputs.map((input) => values[`${input.name}.Health`]).filter(Boolean);
   const running = values.Running === false ? "Stopped" : values.Purging ? "Changeover" : values.Running ? "Running" : DASH;
   const health = !state.live ? DASH : ailing.length ? tag(`✕ ${HEALTH[Math.min(...ailing)]}`, "Bad") : HEALTH[0];
-  return facts([["Product", values.Product || DASH], ["Lot", values.Lot || DASH], ["State", running], ["Gauges", health]]);
+  return facts([["Product", values.Product || DASH], ["Lot", values.Lot || DASH], ["State", running], ["Gauges", health]], "words.ruled");
 }
 
 export function lineAlarms(line) {
   const alarms = (state.live?.alarms ?? []).filter((alarm) => alarm.line === line.name && alarm.active && needsAttention(alarm));
-  return alarms.sort(byUrgency).map((alarm) => h("p", {}, priority(alarm), " ", alarm.message));
+  return alarms.sort(byUrgency).map((alarm) => h("p", {}, priority(alarm), " ", alarm.message, " ", h("small", {}, `(${local(alarm.time).slice(11)})`)));
 }
 
 export function contextButton(line) {

@@ -76,7 +76,7 @@ function showBanner(lost) {
   redraw(banner, [lost, open], () => {
     if (lost) return h(".lost", {}, `✕ No connection to the server${heardAt ? ` since ${local(heardAt)}` : ""}. Nothing on this page is live.`);
     if (!open?.length) return open && h(".soft", {}, "No alarms");
-    return h("a", { href: "#/alarms" }, priority(open[0]), h("strong", {}, open[0].id), h("span.message", {}, open[0].message),
+    return h("a", { href: "#/alarms" }, priority(open[0]), h("strong", {}, open[0].id), h("span.message", {}, open[0].active ? open[0].message : `Cleared: ${open[0].message}`),
       h("span.soft", {}, `${open.filter((alarm) => alarm.active).length} active, ${waiting} unacknowledged`));
   });
 }

@@ -60,9 +60,9 @@ export function drawTrend(element, { signal, trend, changes, samples = [], range
   const stamps = trend.time.map(stamp);
   const runs = runsOf(trend, stamps);
   const where = (counts, values) => [stamps, values].map((column) => column.filter((_, i) => counts[i]));
-  const changeovers = changes.filter((change) => change.name === "Product" && change.time > range.start);
+  const changeovers = changes.filter((change) => change.name === "Product" && change.value && change.time > range.start);
   const vertical = ({ time }) => ({ type: "line", x0: stamp(time), x1: stamp(time), yref: "paper", y0: 0, y1: 1, line: { color: SOFT, width: 1, dash: "dot" } });
-  const label = ({ time, value }) => ({ x: stamp(time), yref: "paper", y: 1, xanchor: "left", yanchor: "top", showarrow: false, text: text(value ?? "unknown") });
+  const label = ({ time, value }) => ({ x: stamp(time), yref: "paper", y: 1, xanchor: "left", yanchor: "top", showarrow: false, text: text(value) });
   return draw(element, [
     band(runs),
     curve(text(signal.name), runs.flatMap((run) => [...run.x.flatMap((x) => [x, x]), null]),

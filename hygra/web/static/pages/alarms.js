@@ -1,4 +1,4 @@
-import { act, button, get, state } from "../api.js";
+import { act, button, get, may, state } from "../api.js";
 import { ask, card, facts, field, h, redraw, select, table } from "../dom.js";
 import { byUrgency, local, needsAttention, priority, time } from "../format.js";
 
@@ -17,11 +17,13 @@ function handling({ id: alarm, event_id, acked, enabled, shelving }) {
     field("Comment", h("input", { name: "comment", required: true, maxLength: 2000 })));
   const shelve = () => ask(`Shelve ${alarm}`, "Shelve", ({ seconds }) => act("shelve", { alarm, seconds: seconds || null }),
     field("For", select(SHELVES.filter(([seconds]) => seconds <= state.plant.max_shelve_s), { name: "seconds" })));
+  const disable = () => ask(`Disable ${alarm}?`, "Disable", () => act("disable", { alarm }), h("p", {}, "It will not be raised again until an engineer enables it."));
   if (!enabled) return button("Enable", "engineer", () => act("enable", { alarm }));
   return h(".row", {},
     !acked && button("Acknowledge", "operator", () => act("acknowledge", { alarm, event_id }), "main"),
     button("Comment", "operator", comment),
-    shelving ? button("Unshelve", "operator", () => act("unshelve", { alarm })) : button("Shelve", "operator", shelve));
+    shelving ? button("Unshelve", "operator", () => act("unshelve", { alarm })) : button("Shelve", "operator", shelve),
+    may("engineer") && button("Disable", "engineer", disable));
 }
 
 const said = ({ comment, user }) => comment && h("p", {}, h("small", {}, `${user ? `${user}: ` : ""}${comment}`));

@@ -73,7 +73,7 @@ function controlChart(line, signal) {
 }
 
 function isothermCard(line, sensor) {
-  const plot = h(".plot");
+  const plot = h(".plot.tall");
   const input = line.inputs.find(({ name }) => name === sensor.moisture);
   let isotherm = {};
   function update() {
@@ -106,7 +106,7 @@ export function line(name) {
     element,
     update() {
       redraw(face, [state.live?.lines[shown.name], state.live?.alarms], () =>
-        [shown.sensors.map((sensor) => sensorFace(shown, sensor)), inputFacts(shown), h(".ruled", {}, contextFacts(shown)), lineAlarms(shown)]);
+        [shown.sensors.map((sensor) => sensorFace(shown, sensor)), inputFacts(shown), contextFacts(shown), lineAlarms(shown)]);
       for (const part of parts) part.update?.();
     },
     async refresh() {

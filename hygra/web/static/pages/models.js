@@ -5,11 +5,11 @@ import { DASH, percent, time } from "../format.js";
 const error = (rmse) => rmse?.toPrecision(3) ?? DASH;
 
 function version(title, model, later, action) {
-  if (!model) return h(".stack", {}, h("h3.soft", {}, title), h("p.soft", {}, "None"));
-  return h(".stack", {},
+  if (!model) return h(".stack.tight", {}, h(".row.apart", {}, h("h3.soft", {}, `${title}: none`)));
+  return h(".stack.tight", {},
     h(".row.apart", {}, h("h3", {}, `${title}: v${model.version}`), action),
     facts([
-      later && [`RMSE on the last ${later.samples} samples`, error(later.rmse)],
+      later && ["Recent RMSE", error(later.rmse)],
       ["Validated RMSE", error(model.rmse)], ["Interval coverage", percent(model.coverage)], ["Family", model.family], ["Samples", model.rows],
     ]),
     h("small", {}, `${model.step} by ${model.by}, `, time(model.at), model.summary && `. ${model.summary}.`));
@@ -23,7 +23,7 @@ function product(target, name, versions) {
     h("p", {}, "Your name goes into the audit trail. The lab bias starts again from zero."));
   const rollBack = () => ask(`Take v${serving.version} out of service on ${id}?`, "Roll back", () => act("roll-back-model", { ...target, product: name }),
     h("p", {}, "The version before it goes back in service."));
-  return h(".stack.ruled", {}, name && h("strong", {}, name),
+  return h(".ruled", {}, name && h("h2", {}, name),
     h(".grid", { style: { columnGap: "3rem" } },
       version("In service", serving, met && { ...met, rmse: met.rival_rmse }, versions.some((each) => each.state === "retired") && button("Roll back", "engineer", rollBack)),
       version("Candidate", candidate, met, button("Approve", "engineer", approve, "main"))));

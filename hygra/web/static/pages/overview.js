@@ -7,14 +7,14 @@ const MAX_SPARKLINES = 12;
 const HOUR_MS = 3600e3;
 
 function lineCard(line) {
-  const [face, spark, rest] = [h(".stack"), h(""), h(".stack", { style: { gap: ".6rem" } })];
+  const [face, spark, rest] = [h(".stack"), h(""), h(".stack.tight", {})];
   const title = h(".row.apart", {}, h("h1", {}, h("a", { href: `#/line/${encodeURIComponent(line.name)}` }, line.name)), h("small", {}, line.description));
   return {
     element: h("section.card", { ariaLabel: line.name }, title, face, spark, rest),
     update() {
       const shown = [state.live?.lines[line.name], state.live?.alarms];
       redraw(face, shown, () => line.sensors.map((sensor) => sensorFace(line, sensor)));
-      redraw(rest, shown, () => [inputFacts(line), h(".ruled", {}, contextFacts(line)), lineAlarms(line)]);
+      redraw(rest, shown, () => [inputFacts(line), contextFacts(line), lineAlarms(line)]);
     },
     async refresh() {
       const signal = line.sensors[0]?.name;

@@ -1,0 +1,20 @@
+import pytest
+
+from hygra.users import Users, hash_password
+from tests.plants import ENGINEER, OPERATOR, PASSWORD, VIEWER, write_plant
+from tests.support import free_port
+
+
+@pytest.fixture
+def write_console_plant(tmp_path):
+    """A plant with a console and a user of each role, closed to anonymous clients."""
+
+    def write(web="", **options):
+        plant = write_plant(
+            tmp_path, tables=f'[web]\nlisten = "127.0.0.1:{free_port()}"\n{web}', anonymous=None, **options
+        )
+        for user in (VIEWER, OPERATOR, ENGINEER):
+            Users(plant.server.data_dir).add(*user, hash_password(PASSWORD))
+        return plant
+
+    return write

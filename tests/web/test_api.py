@@ -1,0 +1,154 @@
+import re
+import ssl
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+from hygra import actions
+from hygra.certificates import own_certificate
+from hygra.engine import Engine
+from hygra.errors import HygraError
+from hygra.records import SECOND, Reading
+from hygra.users import hash_password
+from hygra.web import Console
+from hygra.web.application import build_application
+from tests.plants import ENGINEER, PASSWORD, START, Clock, feed
+
+HEADERS = {"X-Requested-With": "test"}
+ACKNOWLEDGE = ("/api/actions/acknowledge", {"alarm": "Line1.Aw.Spec"})
+
+
+@pytest.fixture
+def engine(write_console_plant):
+    with Engine(write_console_plant(), clock=Clock()) as engine:
+        yield engine
+
+
+@asynccontextmanager
+async def connect(engine, user=None, peer="127.0.0.1", scheme="http"):
+    transport = httpx.ASGITransport(build_application(engine, engine.plant.web), client=(peer, 1))
+    async with httpx.AsyncClient(
+        transport=transport, base_url=f"{scheme}://localhost", headers=HEADERS
+    ) as client:
+        if user:
+            assert (await log_in(client, user)).is_success
+        yield client
+
+
+async def log_in(client, name, password=PASSWORD):
+    return await client.post("/api/login", json={"name": name, "password": password})
+
+
+async def test_every_route_needs_a_login_and_is_documented(engine):
+    manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
+    async with connect(engine) as client:
+        for path, methods in (await client.get("/api/openapi.json")).json()["paths"].items():
+            assert f"{path.removeprefix('/api/actions/')}`" in manual
+            if not re.search("log(in|out)|healthz", path):
+                assert {(await client.request(method, path, json={})).status_code for method in methods} == {
+                    401
+                }
+        assert (await client.get("/healthz")).json() == {"status": "ok"}
+
+
+async def test_roles_hold_and_the_trail_names_the_user(engine):
+    feed(engine, 11)
+    for user, code in (("vera", 403), ("olga", 200), ("olga", 400)):
+        async with connect(engine, user) as client:
+            assert (await client.post(ACKNOWLEDGE[0], json=ACKNOWLEDGE[1])).status_code == code
+    await engine.committed()
+    assert [entry.user for entry in engine.history.audit(action="acknowledge")] == ["olga"]
+    assert [entry.user for entry in engine.history.audit(action="login")] == ["vera", "olga", "olga"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"Origin": "http://elsewhere.test"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "elsewhere.test"}, 421),
+        ({}, 403),
+    ],
+)
+async def test_a_request_from_another_site_changes_nothing(engine, headers, code):
+    feed(engine, 11)
+    async with connect(engine, "olga") as client:
+        if not headers:
+            del client.headers["X-Requested-With"]
+        assert (await client.post(ACKNOWLEDGE[0], json=ACKNOWLEDGE[1], headers=headers)).status_code == code
+    assert not engine.alarms["Line1.Aw.Spec"].state.acked
+
+
+@pytest.mark.parametrize(("scheme", "code"), [("http", 403), ("https", 200)])
+async def test_a_password_from_another_machine_needs_tls(engine, scheme, code):
+    async with connect(
+        engine, peer="192.0.2.7", scheme=scheme
+    ) as client:  # in process: nothing is sent there
+        assert (await log_in(client, "olga")).status_code == code
+
+
+async def test_a_session_ends_with_a_logout_or_a_new_password(engine):
+    async with connect(engine, "olga") as client:
+        assert (await log_in(client, "olga", "wrong password")).status_code == 401
+        cookie = dict(client.cookies)
+        await client.post("/api/logout")
+        client.cookies.update(cookie)
+        assert (await client.get("/api/live")).status_code == 401
+    async with connect(engine, "olga") as client:
+        change = actions.AddUser(name="olga", role="operator", password_hash=hash_password("another one"))
+        await actions.perform(engine, ENGINEER, change)
+        assert (await client.get("/api/live")).status_code == 401
+
+
+async def test_a_bad_value_has_no_number(engine):
+    feed(engine, 99)
+    async with connect(engine, "vera") as client:
+        signals = (await client.get("/api/live")).json()["lines"]["Line1"]["signals"]
+    assert [(each["quality"], each["value"]) for each in signals.values()] == [("Bad", None)] * 2
+
+
+async def test_a_thinned_trend_keeps_its_peak(engine):
+    values = [7 + i % 3 / 100 for i in range(5000)]
+    values[3333] = 11.5
+    engine.clock.now += 5000 * SECOND
+    engine.handle([Reading("Line1", "Moisture", START + i * SECOND, value) for i, value in enumerate(values)])
+    await engine.committed()
+    span = {"start": START // 10**6, "end": engine.clock.now // 10**6}
+    async with connect(engine, "vera") as client:
+        trend = (
+            await client.get(
+                "/api/trend", params={"line": "Line1", "signal": "Moisture", "points": 10, **span}
+            )
+        ).json()
+    assert trend["high"] == [7.02] * 6 + [11.5] + [7.02] * 3
+
+
+async def test_lab_files_and_typing_are_read_or_refused_in_words(engine):
+    sheet = "Results\ntime;Aw\n31/12/2025 10:00;0,55\n"
+    async with connect(engine, "olga") as client:
+
+        async def upload(content):
+            return await client.post("/api/lab/upload", params={"name": "lab.csv"}, content=content)
+
+        assert (await upload(sheet)).json()["added"] == 1
+        assert "lab.csv" in (await upload(sheet + "31/12/2025 11:00;wet\n")).json()["detail"]
+        assert (await upload(b"0" * 10_000_001)).status_code == 413
+        for typed in ("55", "0.5.5", "nan"):
+            reply = await client.post("/api/lab", json={"line": "Line1", "sensor": "Aw", "value": typed})
+            assert (reply.status_code, typed in reply.json()["detail"]) == (400, True)
+        (sample,) = (await client.get("/api/lab")).json()
+    assert (sample["taken"], sample["value"], sample["user"]) == ("2025-12-31T13:00:00+00:00", 0.55, "olga")
+
+
+async def test_tls_uses_the_servers_own_certificate_and_a_taken_port_is_named(write_console_plant):
+    with Engine(write_console_plant("tls = true")) as engine:
+        async with Console(engine) as console:
+            trust = ssl.create_default_context(cafile=own_certificate(engine.plant).certificate_path)
+            async with httpx.AsyncClient(
+                base_url=console.url, verify=trust, headers=HEADERS, trust_env=False
+            ) as client:
+                assert "Secure" in (await log_in(client, "olga")).headers["set-cookie"]
+            with pytest.raises(HygraError, match=r"cannot listen on 127\.0\.0\.1"):
+                await Console(engine).__aenter__()
