@@ -58,8 +58,11 @@ def _read_day(text: str, order: Order | None) -> date:
     text = _WEEKDAY.sub("", text)
     if match := _NUMERIC.fullmatch(text):
         first, _, second, year = match.groups()
+        if len(year) == 2 and match[2] == "-":
+            raise ValueError(text)  # 24-03-01 may start with the year
+        century = 0 if len(year) == 4 else 2000 if year < "70" else 1900
         day, month = (second, first) if order == "month" else (first, second)
-        return date(int(year) + (2000 if len(year) == 2 else 0), int(month), int(day))
+        return date(int(year) + century, int(month), int(day))
     words = " ".join(re.split(r"[-/., ]+", text))
     for layout in _NAMED:
         try:

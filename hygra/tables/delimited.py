@@ -55,6 +55,7 @@ def _separator(head: str) -> str:
     separator = max(_SEPARATORS, key=lambda separator: _even_rows(lines, separator))
     if separator == "," and all(_DECIMAL_COMMA.fullmatch(line) for line in lines if "," in line):
         return "\t"  # one column
+    check_size(columns=max((line.count(separator) for line in lines), default=0))
     return separator
 
 

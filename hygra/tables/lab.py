@@ -7,6 +7,7 @@ from hygra.config import LineConfig, PlantConfig, SoftSensorConfig
 from hygra.errors import HygraError
 from hygra.records import LabSample, Time
 from hygra.tables.names import key, listed, quoted
+from hygra.tables.numbers import is_missing
 from hygra.tables.reader import read_table
 from hygra.tables.table import Table
 from hygra.tables.when import times_of
@@ -24,7 +25,7 @@ def lab_samples(table: Table, plant: PlantConfig, *, line: str | None = None) ->
     `line` is the line of the rows that name none. Rows that name another line keep theirs.
     """
     lines = _lines(table, plant, line)
-    times: list[Time] = times_of(table, plant.server.timezone).tolist()
+    times: list[Time] = times_of(table, plant.server.timezone, each=True).tolist()
     reported = _reported(table, plant, times)
     ids, products = _optional(table, "sample_id", "sample"), _optional(table, "product")
     results = {config.name: _results(table, config) for config in {id(c): c for c in lines}.values()}
@@ -40,8 +41,9 @@ def lab_samples(table: Table, plant: PlantConfig, *, line: str | None = None) ->
             )
             earlier, twin = samples.setdefault(sample.key, (index, sample))
             if twin.value != value:
-                cause = f"row {table.rows[earlier]} gives {twin.value:g} for the same time, and this one {value:g}"
+                cause = f"{value:g} has the same time as the {twin.value:g} of row {table.rows[earlier]}"
                 raise table.fault(index, column, f"{cause}; remove one, or give each its own sample_id")
+    table.log_notes()
     return [sample for _, sample in samples.values()]
 
 
@@ -91,7 +93,7 @@ def _no_results(table: Table, lines: list[LineConfig]) -> HygraError:
 def _reported(table: Table, plant: PlantConfig, times: list[Time]) -> list[Time | None]:
     reported: list[Time | None] = [None] * len(table)
     if column := table.find("reported"):
-        given = [index for index, cell in enumerate(table.texts(column)) if cell]
+        given = [index for index, cell in enumerate(table.texts(column)) if not is_missing(cell)]
         for index, time in zip(
             given, table.take(given).times(column, plant.server.timezone).tolist(), strict=True
         ):
@@ -103,7 +105,7 @@ def _reported(table: Table, plant: PlantConfig, times: list[Time]) -> list[Time 
 
 def _check_value(table: Table, index: int, column: str, sensor: SoftSensorConfig, value: float) -> None:
     """Only what cannot be true is refused: a surprising result may be the one that matters."""
-    is_aw = key(sensor.name) == "aw"
+    is_aw = sensor.is_water_activity
     low, high = (0, 1) if is_aw else sensor.range or (-math.inf, math.inf)
     if not low <= value <= high:
         hint = f", or name the column {column} (%) if all are in percent" if is_aw and value > 1 else ""

@@ -6,6 +6,7 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hygra.errors import HygraError
 from hygra.tables.cells import TEXT, Cells, Grid
@@ -43,7 +44,7 @@ def find_grid(rows: Iterable[Row]) -> Grid:
     headings = [" ".join(heading.split()) for heading in headings]
     notes = [f"Row {last} is taken as the header; what is above it is ignored."] if at else []
     units: list[str] = []
-    if at + 1 < len(filled) and _is_units(filled[at + 1][1]):
+    if at + 1 < len(filled) and _is_units(filled[at + 1][1], measured):
         last, units = filled[at + 1]
         notes.append(f"Row {last} is taken as the columns' units.")
     units = [unit.strip("()[]") for unit in units + [""] * len(headings)][: len(headings)]
@@ -69,9 +70,11 @@ def _is_word(cell: str) -> bool:
     return not is_missing(cell) and not _is_value(cell)
 
 
-def _is_units(cells: list[str]) -> bool:
-    words = [cell for cell in cells if not is_missing(cell)]
-    return bool(words) and not any(map(_is_value, words)) and 2 * sum(map(is_unit, words)) >= len(words)
+def _is_units(cells: list[str], measured: list[int]) -> bool:
+    if set(cells) == {"", "-"}:
+        return True
+    words = [cells[j] for j in measured if j < len(cells) and not is_missing(cells[j])]
+    return bool(words) and not any(map(_is_value, cells)) and 2 * sum(map(is_unit, words)) >= len(words)
 
 
 def _find_header(filled: list[Row]) -> _Header:
@@ -92,7 +95,7 @@ def _find_header(filled: list[Row]) -> _Header:
         words = sum(map(_is_word, above))
         if not words and 2 * len(above) > len(measured):
             break
-        if not words or (found is not None and _is_units(cells)):
+        if not words or (found is not None and _is_units(cells, measured)):
             continue
         score = (len(above), words == len(above))
         stands_apart = at > 0 and number > filled[at - 1][0] + 1
@@ -129,7 +132,7 @@ def _chunks(body: Iterator[Row], width: int, needed: int, numbers: list[int]) ->
 
 def _fit(number: int, cells: list[str], width: int, needed: int) -> list[str]:
     """A row may leave out remarks at its end. With a value more or fewer, the others may have shifted."""
-    if extra := "".join(cells[width:]).strip() and next(cell for cell in cells[width:] if cell.strip()):
+    if extra := next(filter(None, map(str.strip, cells[width:])), ""):
         raise HygraError(
             f"row {number} has {quoted(extra)} beyond the header's {width} columns; name that column, "
             "or put quotes around a value that holds the separator, such as a decimal comma"
@@ -172,7 +175,7 @@ def _without_summaries(grid: Grid, measured: list[int]) -> Grid:
     return _without(grid, summary, "totals or a footer")
 
 
-def _without(grid: Grid, drop: np.typing.NDArray[np.bool_], why: str) -> Grid:
+def _without(grid: Grid, drop: NDArray[np.bool_], why: str) -> Grid:
     if not drop.any():
         return grid
     rows = listed([str(row) for row in grid.rows[drop].tolist()])

@@ -23,7 +23,7 @@ _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _SUFFIX = re.compile(r" ?(%|°[CF]?)$")
-_NEARLY = re.compile(r"[<>≤≥~]=? ?[-+]?[\d.,]+|[-+]?[\d.,]+ [^\d\s]{1,8}|[-+]?\d+[.,]\d+[^\d\s]{1,8}")
+_NEARLY = re.compile(r"[<>≤≥~(]=? ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+ [^\d\s]{1,8}|[-+]?\d+[.,]\d+[^\d\s]{1,8}")
 
 
 def is_missing(cell: str) -> bool:
@@ -134,6 +134,4 @@ def _bare(cell: str) -> str:
             return ""
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
     cell = _SUFFIX.sub("", cell)
-    if cell.startswith("(") and cell.endswith(")"):
-        return "-" + cell[1:-1]
     return "-" + cell[:-1] if cell.endswith("-") else cell

@@ -11,6 +11,7 @@ from hygra.tables.table import Table
 from hygra.tables.workbook import workbook_rows
 
 _ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
 def read_table(path: Path | str, *, name: str | None = None) -> Table:
@@ -29,9 +30,12 @@ def read_table(path: Path | str, *, name: str | None = None) -> Table:
 
 def read_bytes(data: bytes, name: str) -> Table:
     """Reads a file's content. The content, not the name, tells the format."""
+    notes: list[str] = []
     try:
         check_size(size=len(data))
-        grid = find_grid(workbook_rows(data) if data.startswith(_ZIP) else delimited_rows(data))
+        if data.startswith(_OLD_OFFICE):
+            raise HygraError("it is an xls workbook, or has a password; save it as xlsx, with none")
+        grid = find_grid(workbook_rows(data, notes) if data.startswith(_ZIP) else delimited_rows(data))
     except HygraError as error:
         raise HygraError(f"{name}: {error}") from None
-    return Table(name, grid, hashlib.sha256(data).hexdigest())
+    return Table(name, grid._replace(notes=notes + grid.notes), hashlib.sha256(data).hexdigest())

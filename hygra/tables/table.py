@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import logging
 from collections import Counter, defaultdict
 from datetime import UTC, tzinfo
 from functools import cached_property
@@ -24,6 +25,7 @@ from hygra.tables.times import read_times
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+log = logging.getLogger(__name__)
 _SAMPLE_CELLS = 5000
 
 
@@ -71,6 +73,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def log_notes(self) -> None:
+        for note in self.notes:
+            log.warning("%s: %s", self.name, note)
 
     def take(self, indexes: list[int]) -> Table:
         """A table of those rows alone."""
@@ -147,7 +153,8 @@ class Table:
         for other in others:
             if (self._cells[:, first] != self._cells[:, other]).any():
                 raise HygraError(
-                    f"{self.name}: columns {first + 1} and {other + 1} are both named {quoted(column)}; rename one"
+                    f"{self.name}: columns {first + 1} and {other + 1} are both named {quoted(column)}; "
+                    "rename one"
                 )
         return self._cells[:, first]
 

@@ -1,5 +1,6 @@
 """A column of times: which of day and month comes first, and local times around a change of the clocks."""
 
+import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 import numpy as np
@@ -33,9 +34,9 @@ def read_times(cells: list[str], zone: tzinfo, unit: str = "") -> NDArray[np.int
         local.append(naive)
         micros.append((moment - (_EPOCH if naive else _EPOCH_UTC)) // _MICROSECOND)
     times = np.array(micros, dtype=np.int64) * 1000
-    if unit in ("utc", "gmt", "z") or not any(local):
+    if re.search(r"\b(utc|gmt|z)$", unit) or not any(local):
         return times
-    if unit.startswith(("utc", "gmt")):
+    if "utc" in unit or "gmt" in unit:
         raise CellError(f"write the offset {quoted(unit)} after each time, as in 14:30:00-03:00")
     return _from_wall_clock(times, np.array(local), zone, cells)
 
@@ -44,9 +45,7 @@ def _order(cells: list[str], unit: str) -> Order | None:
     if unit.startswith(("dd", "d/", "mm", "m/")):
         return "day" if unit[0] == "d" else "month"
     doubtful = None
-    for start in dict.fromkeys(
-        cell[:20].partition(":")[0] for cell in cells if cell[4:5] != "-" or cell[1] == "-"
-    ):
+    for start in dict.fromkeys(cell[:20].partition(":")[0] for cell in cells if not cell[:4].isdigit()):
         orders = orders_of(start)
         if len(orders) == 1:
             return orders.pop()

@@ -1,0 +1,215 @@
+"""A file as users save it gives the clean file's values, or a message that says where and why."""
+
+import io
+from datetime import UTC
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hygra.errors import HygraError
+from hygra.tables import Table, limits, read_bytes, read_table
+from hygra.tables.text import parse_number, write_csv
+
+CLEAN = "batch,Moisture,aw\nA,7.25,0.512\nA,8.125,0.6\nB,9,0.65\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+def read(text):
+    return read_bytes(text.encode(), "f.csv")
+
+
+def column(*cells, name="x"):
+    return read("\n".join([f"id\t{name}", *(f"r\t{cell}" for cell in cells)])).numbers(name).tolist()
+
+
+SAME = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " , "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "capitals": CLEAN.upper(),
+    "title": "Dryer 2, March\nExported,2024-03-01\n\n" + CLEAN,
+    "group names": ",Gauge,Lab\n" + CLEAN,
+    "units row": f"{HEADER}\n,%,-\n{BODY}",
+    "dashes for units": f"{HEADER}\n,-,-\n{BODY}",
+    "units in header": "batch,Moisture (% wb),Water activity [-]\n" + BODY,
+    "empty rows": CLEAN.replace("\nB", "\n\n,,\nB") + ",,\n\n",
+    "totals": CLEAN + "Total,24.375,1.762\nAverage,8.125,0.587\n",
+    "header again": CLEAN.replace("\nB", f"\n{HEADER}\nB"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "row index": ",batch,Moisture,aw\n0,A,7.25,0.512\n1,A,8.125,0.6\n2,B,9,0.65\n",
+    "percent signs": f"{HEADER}\nA,7.25%,51.2%\nA,8.125 %,60%\nB,9%,65%\n",
+    "aw in percent": f"{HEADER}\nA,7.25,51.2\nA,8.125,60\nB,9,65\n",
+    "remarks left out": f"{HEADER},remark\nA,7.25,0.512\nA,8.125,0.6,wet; redo\nB,9,0.65\n",
+    "a column twice": "batch,Moisture,aw,aw\nA,7.25,0.512,0.512\nA,8.125,0.6,0.6\nB,9,0.65,0.65\n",
+}
+
+
+@pytest.mark.parametrize("spelling", SAME)
+def test_same_as_the_clean_file(spelling):
+    table = read(SAME[spelling])
+    assert [table.numbers(name).tolist() for name in table.numeric_columns()] == [
+        [7.25, 8.125, 9],
+        [0.512, 0.6, 0.65],
+    ]
+    assert table.numeric_columns() == [table.column("moisture"), table.column("a_w")]
+    assert table.texts("Batch") == ["A", "A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        (BODY, "row 1 holds values"),
+        (CLEAN.replace("8.125", "8.l25"), "row 3, column Moisture: '8.l25' is not a number"),
+        (CLEAN.replace("7.25", "<0.1"), "row 2, column Moisture: '<0.1' is a limit"),
+        (CLEAN.replace("7.25", "7,25"), "row 2 has '0.512' beyond the header's 3 columns"),
+        (CLEAN.replace("8.125,", ""), "row 3 .* has 2 of the header's 3 columns"),
+        (CLEAN.replace("8.125", '"8.125'), "row 3 is not valid CSV"),
+        (CLEAN.replace("aw", "Moisture"), "columns 2 and 3 are both named 'Moisture'"),
+        (CLEAN.replace("aw", "MOISTURE"), "could be any of Moisture, MOISTURE"),
+        (f"{HEADER}\nA,7,51\nA,8,0.6\nB,9,65\n", "row 3, column aw: 0.6 looks like a fraction"),
+        (f"{HEADER}\nA,7%,0.5\nA,0.08,0.6\n", "row 3, column Moisture: '0.08' may not be in the unit"),
+        ('note,Moisture\n"two\nlines",7\nx,8\ny,9..1\n', "row 5, column Moisture"),
+        ("Moisture;aw\n1.234;0,5\n", "the point in '1.234' may mark decimals or thousands"),
+    ],
+)
+def test_refused_with_place_and_cause(text, message):
+    with pytest.raises(HygraError, match=f"^f.csv: .*{message}"):
+        table = read(text)
+        for name in table.numeric_columns():
+            table.numbers(name)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_other_encodings_are_refused(encoding):
+    with pytest.raises(HygraError, match="CSV UTF-8"):
+        read_bytes("Temperature °C\n20\n".encode(encoding), "f.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "2,000", "7.125"], [1234.5, 2000, 7.125]),
+        (["1.234,5", "2.000", "7,125"], [1234.5, 2000, 7.125]),
+        (["1\u00a0234,5", "1'000"], [1234.5, 1000]),
+        (["−2", "3-", "７.５", "1E-3", "+.5"], [-2, -3, 7.5, 0.001, 0.5]),
+        (["7.5", "8,5"], [7.5, 8.5]),
+        (["41.5 °C", "40°C"], [41.5, 40]),
+    ],
+)
+def test_number_spellings(cells, values):
+    assert column(*cells) == values
+
+
+@pytest.mark.parametrize("cell", ["1_000", "inf", "1e999", "10³", "(0.5)", "7,125", "7 8", "0x1F", "5-6"])
+def test_doubtful_numbers_are_refused(cell):
+    with pytest.raises(HygraError, match="row 3, column x"):
+        column("1.5", cell, "2.5")
+
+
+def test_missing_values():
+    assert np.isnan(column("1", "", "n/a", "NaN", "#DIV/0!", "-", "2")[1:-1]).all()
+
+
+def test_typed_number():
+    assert parse_number(" 0,650 ") == 0.65
+    with pytest.raises(HygraError, match="write 1,2340 or 1234"):
+        parse_number("1,234")
+
+
+def test_a_blank_in_one_column_keeps_its_place():
+    table = read("Moisture\n\n7,5\n\n8,25\n\n\n")
+    np.testing.assert_array_equal(table.numbers("Moisture"), [np.nan, 7.5, np.nan, 8.25])
+    assert table.rows.tolist() == [2, 3, 4, 5]
+
+
+def test_a_first_row_of_gaps_is_not_units():
+    assert len(read(f"{HEADER}\nA,n/a,n/a\n{BODY}")) == 4
+
+
+def test_an_operator_named_max_is_not_a_summary():
+    assert len(read(CLEAN + "Max,9,0.6\n")) == 4
+
+
+def test_skipped_rows_are_noted():
+    assert read(SAME["totals"]).notes == ["Skipped as totals or a footer: rows 5, 6."]
+
+
+@pytest.mark.parametrize("first", ["fat", "id", "1098"])
+def test_wavelengths_as_names(first):
+    start = "a" if first == "id" else "9"
+    table = read(f"{first},1100,1102,1104,1106\n{start},.1,.3,.2,.4\n{start},.2,.4,.3,.5\n")
+    assert table.numbers("1102").tolist() == [0.3, 0.4]
+
+
+def test_like_names_keep_what_tells_them_apart():
+    table = read("Moisture (lab),Moisture (gauge),S[0],T (°C)\n1,2,3,4\n")
+    assert table.columns == ["Moisture (lab)", "Moisture (gauge)", "S[0]", "T"]
+    assert table.units["T"] == "°C"
+    with pytest.raises(HygraError, match="could be any of"):
+        table.find("Moisture")
+
+
+@pytest.mark.parametrize("limit", ["BYTES", "ROWS", "COLUMNS", "CELLS"])
+def test_limits(limit, monkeypatch):
+    monkeypatch.setattr(limits, f"MAX_{limit}", 2)
+    with pytest.raises(HygraError, match=f"f.csv: a table may hold at most 2 {limit.lower()}"):
+        read(CLEAN + BODY * 1000)
+
+
+def test_absent_file(tmp_path):
+    with pytest.raises(HygraError, match=r"none\.csv: No such file"):
+        read_table(tmp_path / "none.csv")
+
+
+def test_from_frame():
+    times = pd.to_datetime(["2024-01-01T00:00Z", "2024-01-01T00:01Z"])
+    table = Table.from_frame(pd.DataFrame({"time": times, "x": [0.1 + 0.2, None], "on": [True, False]}))
+    np.testing.assert_array_equal(table.numbers("x"), [0.1 + 0.2, np.nan])
+    assert table.times("time", UTC).tolist() == [time.value for time in times]
+    assert table.numeric_columns() == ["x"]
+
+
+def test_written_text_stays_text_and_reads_back():
+    stream = io.StringIO()
+    write_csv(stream, ["lot", "x", "ok"], [["=1+1", -1.5, True], ["a\rb", np.nan, np.False_]])
+    assert stream.getvalue() == 'lot,x,ok\n\'=1+1,-1.5,true\n"a\nb",,false\n'
+    assert read(stream.getvalue()).texts("lot") == ["=1+1", "a\nb"]
+
+
+@quick
+@given(
+    rows=st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2), max_size=8),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|,"]),
+    end=st.sampled_from(["\n", "\r\n"]),
+    title=st.sampled_from(["", "Lab sheet\n\n"]),
+)
+def test_any_numbers_come_back_exactly(rows, marks, end, title):
+    rows = [*rows, (0.5, 0.25)]
+    lines = [marks[0].join(map(repr, row)).replace(".", marks[1]) for row in rows]
+    table = read(title + end.join([f"x{marks[0]}y", *lines]))
+    assert list(zip(table.numbers("x"), table.numbers("y"), strict=True)) == rows
+
+
+PIECES = [*',,;\t\n\n\r"0179.-:%()T ', "time", "date", "aw", "n/a", "Total", "2024-03-31", "²", "٣", "e9"]
+
+
+@quick
+@given(st.lists(st.sampled_from(PIECES), max_size=60).map("".join), st.sampled_from(["", "time,aw\n"]))
+def test_nothing_but_a_clear_error_comes_out(text, header):
+    try:
+        table = read(header + text)
+        for name in table.numeric_columns():
+            assert not np.isinf(table.numbers(name)).any()
+        assert len(table.times("time", UTC)) == len(table)
+    except HygraError as error:
+        assert str(error).startswith("f.csv: ")
