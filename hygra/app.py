@@ -72,7 +72,7 @@ async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
 
             addresses.append((await stack.enter_async_context(Console(engine))).url)
         gc.freeze()  # what start-up built lives to the end; scanning it would stall readings
-        gc.set_threshold(50_000)  # readings make no cycles, so looking for them often is waste
+        gc.set_threshold(5000)  # readings make no cycles, so looking for them often is waste
         gc.enable()
         async with asyncio.TaskGroup() as group:
             work = (

@@ -15,6 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Json: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["viewer", "operator", "engineer"]
 Basis: TypeAlias = Literal["wet", "dry"]
+SampleKey: TypeAlias = tuple[str, str, Time, str]
+"""Line, soft sensor, sampling time and sample id."""
 
 SECOND: Final = 1_000_000_000
 FOREVER: Final = 2**63 - 1
@@ -132,7 +134,7 @@ class LabSample(NamedTuple):
     user: str = ""
 
     @property
-    def key(self) -> tuple[str, str, Time, str]:
+    def key(self) -> SampleKey:
         return self.line, self.sensor, self.time, self.sample_id
 
 
@@ -158,7 +160,7 @@ class LabScore(NamedTuple):
     reason: str = ""
 
     @property
-    def key(self) -> tuple[str, str, Time, str]:
+    def key(self) -> SampleKey:
         return self.line, self.sensor, self.time, self.sample_id
 
 

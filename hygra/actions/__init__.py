@@ -15,18 +15,15 @@ REMOTE: tuple[type[Action], ...] = (
     *(Retrain, ApproveModel, RollBackModel),
 )
 """What a logged-in user may ask for by name. The rest comes from files and commands."""
-ACTIONS = {
-    action.verb(): action
-    for action in (
-        *REMOTE,
-        ImportLab,
-        ImportReadings,
-        AddUser,
-        RemoveUser,
-        TrustCertificate,
-        DistrustCertificate,
-    )
-}
+_LOCAL: tuple[type[Action], ...] = (
+    ImportLab,
+    ImportReadings,
+    AddUser,
+    RemoveUser,
+    TrustCertificate,
+    DistrustCertificate,
+)
+ACTIONS = {action.verb(): action for action in REMOTE + _LOCAL}
 
 __all__ = [
     "ACTIONS",

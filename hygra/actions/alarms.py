@@ -1,17 +1,18 @@
 """Handling an alarm."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 from hygra.actions.base import Action, Comment, Label
 from hygra.engine import Engine
 from hygra.errors import Refused
 from hygra.line.alarm import Alarm
-from hygra.records import Json, Outcome, Time, User
+from hygra.records import Json, Outcome, Role, Time, User
 from hygra.status import BAD_NODE_ID_UNKNOWN
 
 
 class AlarmAction(Action):
-    needs = "operator"
+    needs: ClassVar[Role] = "operator"
 
     alarm: Label
     """The alarm's id, such as `Line1.Aw.Spec`."""

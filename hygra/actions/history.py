@@ -39,7 +39,7 @@ class ImportReadings(LineAction):
         return {"added": len(out.late), "skipped": len(self.readings) - len(out.late)}
 
     def _unrecorded(self, history: History) -> tuple[list[Reading], list[Change]]:
-        times = [each[1] for each in (*self.readings, *self.context)]
+        times = [reading[1] for reading in self.readings] + [change[1] for change in self.context]
         span = min(times), max(times) + 1
         signals = {signal for signal, *_ in self.readings}
         known = {signal: set(history.series(self.line, signal, *span).times.tolist()) for signal in signals}

@@ -12,7 +12,7 @@ from hygra.errors import Refused
 from hygra.historian import History
 from hygra.line import Line
 from hygra.line.pairing import Pair, window
-from hygra.records import FOREVER, SECOND, LabSample, Outcome, Reading, Time
+from hygra.records import FOREVER, SECOND, LabSample, Outcome, Reading, SampleKey, Time
 from hygra.retraining.job import training_inputs
 from hygra.retraining.pairs import fetch_pair, fetch_pairs, results, serves
 from hygra.status import BAD_INVALID_TIMESTAMP, BAD_OUT_OF_RANGE, GOOD
@@ -33,7 +33,7 @@ class LabDesk:
         self.entries = {entry.key: entry for entry in entries}
         """Each sample's last entry."""
         self._seen = {(entry.key, entry.value) for entry in entries}
-        self._waiting: list[tuple[Time, tuple[str, str, Time, str]]] = []
+        self._waiting: list[tuple[Time, SampleKey]] = []
         self._uncounted: set[tuple[str, str]] = set()
         scored = {score.key: score.value for score in history.scores()}
         for sample in results(self.entries.values()):
@@ -100,7 +100,7 @@ class LabDesk:
         The function returned reads history, so commit first; any thread may call it. Its conclusions
         change the lines, so they belong to the engine's thread.
         """
-        keys = []
+        keys: list[SampleKey] = []
         while self._waiting and self._waiting[0][0] <= now and len(keys) < SCORES_AT_ONCE:
             keys.append(heapq.heappop(self._waiting)[1])
         samples = results(self.entries[key] for key in keys)

@@ -93,12 +93,12 @@ class Contest:
         rows = np.array(
             [np.tile(row_of(self.line, model, pair.inputs), len(model.lags_s)) for _, pair in pairs]
         )
-        predicted = model.predict(rows).value
+        predicted: Floats = model.predict(rows).value
         if len(model.lags_s) > 1:
             for i, (_, pair) in enumerate(pairs):
                 if pair.predicted is not None:
                     predicted[i] = pair.predicted - (pair.bias or 0)
-        return predicted - np.array([sample.value for sample, _ in pairs], dtype=float)
+        return predicted - np.array([sample.value for sample, _ in pairs], dtype=np.float64)
 
 
 def _rms(errors: Floats) -> float:

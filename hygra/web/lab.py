@@ -39,7 +39,9 @@ def samples(
     """The newest samples, each with how it compared with its prediction once that is known."""
     span = (line, sensor, start * MILLISECOND, end * MILLISECOND)
     latest = {sample.key: sample for sample in engine.history.samples(*span)}
-    scores = {(score.key, score.value): plain(score) for score in engine.history.scores(*span)}
+    scores: dict[object, Json] = {
+        (score.key, score.value): plain(score) for score in engine.history.scores(*span)
+    }
     return [
         plain(sample)
         | {"taken": to_datetime(sample.time).isoformat(), "score": scores.get((sample.key, sample.value))}

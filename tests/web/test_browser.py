@@ -125,6 +125,7 @@ async def test_an_engineer_approves_a_model_and_reviews_a_lot_of_an_oddly_named_
     await scada.write("Lot", "L2")
     await press(page, "Month")
     await expect(page.locator(".annotation-text").first).to_have_text(PRODUCT)
+    await page.locator("[data-span]").first.scroll_into_view_if_needed()
     box = await page.locator("[data-span] .nsewdrag").first.bounding_box()
     await page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 50)
     await page.mouse.down()
