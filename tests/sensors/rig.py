@@ -1,0 +1,110 @@
+"""Runs a plant file's sources into a list, and plays an instrument on a pseudo-terminal."""
+
+import asyncio
+import os
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from hygra import status
+from hygra.config import load_plant
+from hygra.sensors import build_adapters, run_adapters
+
+
+def plant_with(folder, **sources):
+    """Each keyword is a signal with its source's keys. `Aw` takes lab results; `Spectrum` has 3 points."""
+    lines = ["[[line]]", 'name = "Line1"']
+    lines += [
+        f"{n.lower()}_source = {{ {sources.pop(n)} }}" for n in ("Product", "Lot", "Running") if n in sources
+    ]
+    lab = sources.pop("Aw", None)
+    for name, keys in (sources or {"Moisture": 'type = "client"'}).items():
+        lines += ["[[line.input]]", f'name = "{name}"', "range = [-100, 100]", f"source = {{ {keys} }}"]
+        lines += ["points = 3"] * (name == "Spectrum")
+    lines += ["[[line.soft_sensor]]", 'name = "Aw"', f"lab_source = {{ {lab} }}"] if lab else []
+    (folder / "plant.toml").write_text("\n".join(lines), encoding="utf-8")
+    return load_plant(folder / "plant.toml")
+
+
+def shown(reading):
+    """A Good reading's value, or else the name of its status."""
+    if reading.status:
+        return status.name(reading.status)
+    return reading.value.tolist() if hasattr(reading.value, "tolist") else reading.value
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+class Heard:
+    def __init__(self):
+        self.batches, self.vouched = [], []
+
+    def put(self, readings):
+        self.batches.append(list(readings))
+
+    def alive(self, line, signal):
+        self.vouched.append(signal)
+
+    def of(self, signal):
+        return [reading for batch in self.batches for reading in batch if reading.signal == signal]
+
+    def values(self, signal="Moisture"):
+        return [shown(reading) for reading in self.of(signal)]
+
+    def good(self, signal="Moisture"):
+        return [shown(reading) for reading in self.of(signal) if not reading.status]
+
+    async def shows(self, **wanted):
+        """Waits until these are the signals' newest values."""
+        with suppress(TimeoutError):
+            await until(lambda: all(self.values(name)[-1:] == [value] for name, value in wanted.items()))
+        assert {name: self.values(name)[-1:] for name in wanted} == {n: [v] for n, v in wanted.items()}
+
+    async def more(self, count=3):
+        enough = len(self.batches) + count
+        await until(lambda: len(self.batches) >= enough)
+
+
+@asynccontextmanager
+async def listening(folder, **sources):
+    heard = Heard()
+    task = asyncio.create_task(run_adapters(build_adapters(plant_with(folder, **sources)), heard))
+    try:
+        yield heard
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+class Cable:
+    """A pseudo-terminal behind a fixed name, as udev gives a USB adapter."""
+
+    def __init__(self, path):
+        self.path, self.ends = path, ()
+        self.plug()
+
+    def plug(self):
+        tty = pytest.importorskip("tty")
+        self.ends = os.openpty()
+        tty.setraw(self.ends[1])
+        self.path.symlink_to(os.ttyname(self.ends[1]))
+
+    def unplug(self):
+        self.path.unlink(missing_ok=True)
+        if self.ends:
+            with suppress(RuntimeError):
+                asyncio.get_running_loop().remove_reader(self.ends[0])
+        for end in self.ends:
+            os.close(end)
+        self.ends = ()
+
+    def send(self, data):
+        os.write(self.ends[0], data)
+
+    def on_data(self, callback):
+        asyncio.get_running_loop().add_reader(self.ends[0], lambda: callback(os.read(self.ends[0], 4096)))
