@@ -40,8 +40,8 @@ def workbook_rows(data: bytes, notes: list[str]) -> Iterator[Row]:
             return
         name, xml = next(iter(sheets.items()))
         _check_sheet(xml, parts.get("xl/sharedStrings.xml", b""))
-        workbook = CalamineWorkbook.from_filelike(_pack(parts), load_merged_cells=False)
-        sheet = workbook.get_sheet_by_name(name)
+        workbook = CalamineWorkbook.from_filelike(_pack(parts))
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
         _show_percent(rows, xml, _percent_styles(parts))
     except _DAMAGE as error:
