@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ HEAD_ROWS = 200
 """The header is looked for in this many rows."""
 _CHUNK_CELLS = 4096
 _VALUE = re.compile(r"[-+−(<>.,]{0,2} ?\d[^a-z]*(?:[etz][^a-z]*){0,2}(?:[ap]m|utc|°[cf])?", re.IGNORECASE)
+_PREAMBLE = ("# ", "sep=", "```")
 _TOTALS = ("total", "totals", "subtotal", "grand total", "sum", "average", "mean")
 _SUMMARIES = (*_TOTALS, "avg", "median", "min", "max", "minimum", "maximum", "count", "sd", "stdev", "```")
 
@@ -37,6 +38,7 @@ def find_grid(rows: Iterable[Row]) -> Grid:
     head = list(islice(rows, HEAD_ROWS))
     check_size(columns=max((len(cells) for _, cells in head), default=0))
     filled = [(number, trimmed) for number, cells in head if (trimmed := _trim(cells))]
+    filled = [row for row in filled if len(row[1]) > 1 or not row[1][0].startswith(_PREAMBLE)]
     if not filled:
         raise HygraError("there is no table in it: it is empty")
     at, measured = _find_header(filled)
@@ -51,7 +53,8 @@ def find_grid(rows: Iterable[Row]) -> Grid:
     body = chain((row for row in head if row[0] > last), rows)
     numbers: list[int] = []
     chunks = list(_chunks(body, len(headings), max(measured, default=0) + 1, numbers))
-    grid = Grid(headings, units, np.concatenate(chunks), np.array(numbers, dtype=np.int64), notes)
+    block = cast(Cells, np.concatenate(chunks))
+    grid = Grid(headings, units, block, np.array(numbers, dtype=np.int64), notes)
     return _without_summaries(_without_blanks(grid), measured)
 
 
@@ -153,9 +156,12 @@ def _without_blanks(grid: Grid) -> Grid:
     """In a table of one column an empty row is a blank cell, so the rows below keep their places."""
     filled = (grid.cells != "").any(axis=1)
     inside = np.arange(len(filled)) <= np.flatnonzero(filled).max(initial=-1)
-    if len(grid.headings) == 1:
-        return _without(grid, ~inside, "")
-    return _without(_without(grid, ~inside, ""), ~filled[inside], "empty")
+    grid, empty = _without(grid, ~inside, ""), ~filled[inside]
+    if len(grid.headings) > 1:
+        return _without(grid, empty, "empty")
+    if empty.any():
+        grid.notes.append(f"Kept as missing values: empty {_named(grid.rows[empty])}.")
+    return grid
 
 
 def _without_summaries(grid: Grid, measured: list[int]) -> Grid:
@@ -178,6 +184,9 @@ def _without_summaries(grid: Grid, measured: list[int]) -> Grid:
 def _without(grid: Grid, drop: NDArray[np.bool_], why: str) -> Grid:
     if not drop.any():
         return grid
-    rows = listed([str(row) for row in grid.rows[drop].tolist()])
-    notes = [f"Skipped as {why}: row{'s' * int(drop.sum() > 1)} {rows}."] if why else []
+    notes = [f"Skipped as {why}: {_named(grid.rows[drop])}."] if why else []
     return grid._replace(cells=grid.cells[~drop], rows=grid.rows[~drop], notes=grid.notes + notes)
+
+
+def _named(rows: NDArray[np.int64]) -> str:
+    return ("rows " if len(rows) > 1 else "row ") + listed([str(row) for row in rows.tolist()])

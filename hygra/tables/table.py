@@ -99,6 +99,7 @@ class Table:
         if not (column := self.find(name)):
             raise HygraError(
                 f"{self.name}: there is no column {quoted(name)}; the columns are {listed(self.columns)}"
+                + "".join(f". {note.removesuffix('.')}" for note in self.notes)
             )
         return column
 

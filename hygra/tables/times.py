@@ -82,7 +82,7 @@ def _from_wall_clock(
             cause = f"{quoted(cells[index])} came twice in {zone}, where the clocks went back then"
             raise CellError(f"{cause}; write {one} or {other}", index)
         first[later] = second[later]
-    return first
+    return np.asarray(first, dtype=np.int64)
 
 
 def _offset(wall: datetime, zone: tzinfo, fold: int) -> int:

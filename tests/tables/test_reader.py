@@ -130,6 +130,12 @@ def test_a_blank_in_one_column_keeps_its_place():
     table = read("Moisture\n\n7,5\n\n8,25\n\n\n")
     np.testing.assert_array_equal(table.numbers("Moisture"), [np.nan, 7.5, np.nan, 8.25])
     assert table.rows.tolist() == [2, 3, 4, 5]
+    assert table.notes == ["Kept as missing values: empty rows 2, 4."]
+
+
+@pytest.mark.parametrize("above", ["sep=,", "# Exported: today", "```csv", "Gauge 2\n"])
+def test_one_column_under_a_preamble(above):
+    assert read(f"{above}\nMoisture\n7.5\n8\n").numbers("Moisture").tolist() == [7.5, 8]
 
 
 def test_a_first_row_of_gaps_is_not_units():

@@ -70,6 +70,8 @@ def test_first_visible_sheet_with_data():
     table = read(workbook)
     assert table.numbers("x").tolist() == [2]
     assert table.notes == ["Sheet 'March' is read, and not April."]
+    with pytest.raises(HygraError, match="Sheet 'March' is read, and not April"):
+        table.column("aw")
 
 
 def test_a_stray_far_cell_is_refused_before_memory_is_taken():
