@@ -37,8 +37,10 @@ def predict(
     from hygra.models.model import Model
     from hygra.tables import read_table
 
-    loaded = Model.load(model)
-    prediction = predict_table(loaded, read_table(data), basis=basis, moisture_unit=moisture_unit)
+    loaded, table = Model.load(model), read_table(data)
+    prediction = predict_table(loaded, table, basis=basis, moisture_unit=moisture_unit)
+    for note in table.notes:
+        log.info("%s: %s", data, note)
     if not loaded.skilful:
         log.warning("%s did not beat the mean of %s in validation. Do not rely on it.", model, loaded.target)
     if as_json:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hygra.errors import HygraError
 from hygra.models.lags import lagged
+from hygra.models.metrics import measure
 from hygra.models.model import Model, Prediction
 from hygra.models.results import Trial
 from hygra.models.roles import basis_of
@@ -94,10 +95,5 @@ def _refuse_other_unit(table: Table, name: str, values: Floats, low: float, high
 
 
 def figures(y: Floats, prediction: Prediction) -> Json:
-    errors = y - prediction.value
-    return {
-        "rmse": float(np.sqrt(np.mean(errors**2))),
-        "mae": float(np.abs(errors).mean()),
-        "coverage": float(((prediction.lower <= y) & (y <= prediction.upper)).mean()),
-        "rows": len(y),
-    }
+    found = measure(y, prediction.value, prediction.lower, prediction.upper)
+    return {"rmse": found.rmse, "mae": found.mae, "coverage": found.coverage, "rows": found.count}

@@ -34,7 +34,8 @@ class Components:
 
     @classmethod
     def fit(cls, x: Floats, count: int) -> "Components":
-        scale = Scale(1 / spread(x), -x.mean(axis=0) / spread(x))
+        factor = (np.ptp(x, axis=0) > 0) / spread(x)  # an input that never varied is left to its range
+        scale = Scale(factor, -x.mean(axis=0) * factor)
         _, singular, axes = np.linalg.svd(scale(x), full_matrices=False)
         return cls(scale, axes[:count].T.copy(), np.maximum(singular[:count] / np.sqrt(len(x)), 0.02))
 

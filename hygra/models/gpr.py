@@ -82,9 +82,9 @@ class GPRegressor(StepRegressor):
 
     def _solve(self, rows: Rows) -> Step:
         order = np.random.default_rng(self.random_state).permutation(len(rows.y))
-        theta = self._tune(rows[order[: self.tuning_rows]])
-        signal, trend, noise, shared, reach = np.exp(theta[:5])
-        lengths = np.exp(theta[5:]) * np.ones(rows.x.shape[1])
+        self.hyperparameters_ = np.exp(self._tune(rows[order[: self.tuning_rows]]))
+        signal, trend, noise, shared, reach = self.hyperparameters_[:5]
+        lengths = self.hyperparameters_[5:] * np.ones(rows.x.shape[1])
         z = rows.x / lengths
         if len(z) > EXACT_ROWS:
             return self._sparse(rows, lengths, signal, trend, noise + (rows.groups is not None) * shared)

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import BayesianRidge
 from sklearn.svm import SVR
 
 from hygra.models import gpr, linear, lssvm, steps
@@ -60,6 +61,13 @@ def gaussian_process(shape: steps.Shape = "matern", *, per_input: bool = True) -
 
     name = "gpr" + " RBF" * (shape == "rbf") + ", one length" * (not per_input)
     return Learner(name, "gpr", fit, cost_s)
+
+
+def _bayesian_ridge(samples: Samples) -> Step:
+    """The penalty follows from the evidence, which on few rows is steadier than inner validation."""
+    deviation = steps.spread(samples.y)
+    ridge = BayesianRidge().fit(samples.x, samples.y / deviation)
+    return steps.linear(deviation * ridge.coef_, deviation * ridge.intercept_)
 
 
 def _svr(samples: Samples) -> Step:
@@ -122,9 +130,20 @@ def corrected(base: Recipe, correction: Recipe) -> Recipe:
     return Recipe(f"{base.name} + {correction.name}", correction.family, fit, base.cost_s + correction.cost_s)
 
 
+def on_logits(recipe: Recipe, low: float, high: float) -> Recipe:
+    """A curve that levels off towards both bounds, as an isotherm does, is straighter on this scale."""
+
+    def fit(samples: Samples) -> Step:
+        share = np.clip((samples.y - low) / (high - low), 0.01, 0.99)
+        return chain(recipe.fit(replace(samples, y=np.log(share / (1 - share)))), steps.Logistic(low, high))
+
+    return replace(recipe, name=f"logit {recipe.name}", fit=fit)
+
+
 MEAN = Recipe("mean of the target", "mean", lambda s: steps.linear(np.zeros(s.width), s.y.mean()), 0)
 LEAST_SQUARES = _path("linear", "linear", linear.least_squares)
 RIDGE = _path("ridge", "linear", linear.ridge)
+BAYESIAN_RIDGE = Learner("Bayesian ridge", "linear", _bayesian_ridge, _path_cost_s)
 LASSO = _path("lasso", "linear", linear.lasso)
 STEPWISE = _path("stepwise", "linear", linear.stepwise)
 PCR = _path("pcr", "pcr", linear.pcr)

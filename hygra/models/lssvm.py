@@ -31,7 +31,7 @@ class LSSVMRegressor(StepRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: Floats | None = None) -> Self:
         x, target = self._samples(X, y)
         order = np.random.default_rng(self.random_state).permutation(len(x))
-        some, rows = order[:TUNING_ROWS], order[:MOST_ROWS]
+        some, rows = order[:TUNING_ROWS], np.sort(order[:MOST_ROWS])
         self.gamma_, self.width_ = self._tune(x[some], target[some], None if groups is None else groups[some])
         centres = x[rows] / self.width_
         solution = np.linalg.solve(

@@ -142,6 +142,8 @@ class Model:
     def _try_out(self) -> None:
         if not all(isinstance(name, str) for name in (self.target, self.family, *self.columns)):
             raise ValueError("a name is not text")
+        if not isinstance(self.skilful, bool) or not self.validation["rmse"] >= 0:
+            raise ValueError("its validation figures are missing")
         if self.width > MAX_WIDTH or len(self.ranges) != len(self.columns) or min(self.lags_s) < 0:
             raise ValueError("its inputs do not add up")
         middle = [(low + high) / 2 for low, high in self.ranges] * len(self.lags_s)
@@ -151,7 +153,7 @@ class Model:
 
 KINDS = (
     *(Model, Formula, Lookup, Domain, Components, Rising),
-    *(steps.Affine, steps.Scale, steps.Snv, steps.Compress, steps.Tanh),
+    *(steps.Affine, steps.Scale, steps.Snv, steps.Window, steps.Compress, steps.Tanh, steps.Logistic),
     *(steps.Kernel, steps.Fuzzy, steps.Gab, steps.Chain, steps.Blend),
 )
 """All that a model file may hold."""

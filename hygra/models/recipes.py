@@ -7,6 +7,7 @@ from hygra.errors import HygraError
 from hygra.models import views
 from hygra.models.learners import (
     AFINN,
+    BAYESIAN_RIDGE,
     GPR,
     ISOTHERM,
     LASSO,
@@ -21,6 +22,7 @@ from hygra.models.learners import (
     Learner,
     corrected,
     gaussian_process,
+    on_logits,
 )
 from hygra.models.samples import Samples
 from hygra.models.validation import Recipe
@@ -60,6 +62,8 @@ def _recipes(family: str, samples: Samples) -> Iterator[Recipe]:
     roles, lagged = samples.roles, len(samples.lags_s) > 1
     pairs = _spectral(samples) if samples.spectrum else _dynamic(samples) if lagged else _tabular(samples)
     recipes = [learner.on(view, samples) for learner, view in pairs]
+    if roles.bounds and not samples.spectrum and not lagged and samples.width <= MOST_DIRECT_INPUTS:
+        recipes.insert(2, on_logits(GPR.on(COMPRESSED, samples), *roles.bounds))
     if roles.moisture and (roles.water_activity or roles.bounds == (0, 1)):
         isotherm = ISOTHERM.on(AS_GIVEN, samples)
         recipes[1:1] = [isotherm, corrected(isotherm, recipes[0])] if family == "auto" else [isotherm]
@@ -86,7 +90,7 @@ def _tabular(samples: Samples) -> Pairs:
     skewed = views.skewed_columns(samples.x).any() and direct is STANDARD
     yield GPR, direct
     yield (LEAST_SQUARES if len(samples) > 5 * width else RIDGE), STANDARD
-    yield from ((learner, STANDARD) for learner in (RIDGE, PLS, PCR, STEPWISE, LASSO))
+    yield from ((learner, STANDARD) for learner in (RIDGE, BAYESIAN_RIDGE, PLS, PCR, STEPWISE, LASSO))
     if skewed:
         yield from ((GPR, COMPRESSED), (RIDGE, COMPRESSED))
     yield gaussian_process("rbf"), direct
@@ -97,6 +101,7 @@ def _tabular(samples: Samples) -> Pairs:
         yield from (
             (GPR, STANDARD.then(reduce(count))) for reduce in (views.latent, views.principal, views.robust)
         )
+        yield GPR, STANDARD.then(views.latent(min(count, 3)))
     yield from _others(direct)
     if 1 < width <= MOST_DIRECT_INPUTS:
         yield from ((SUPPORT_VECTORS, UNSCALED), (LSSVM, UNSCALED))
@@ -117,7 +122,7 @@ def _spectral(samples: Samples) -> Pairs:
     treatments = views.treatments(len(samples.spectrum))
     many, few = _components(samples, 15), _components(samples, 8)
     yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[:2])
-    yield from ((learner, treatment) for learner in (PLS, RIDGE) for treatment in treatments)
+    yield from ((learner, treatment) for learner in (PLS, BAYESIAN_RIDGE, RIDGE) for treatment in treatments)
     yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[2:])
     yield from ((PCR, treatment) for treatment in treatments)
     for reduction in (views.latent(few), views.principal((many + few + 1) // 2), views.robust(many)):

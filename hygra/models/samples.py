@@ -93,6 +93,8 @@ def read_samples(table: Table, roles: Roles, notes: list[str]) -> Samples:
         spectrum=_spectrum(roles.inputs, x),
     )
     notes[:0] = table.notes
+    if samples.groups is not None and len(np.unique(samples.groups)) == 1:
+        notes.append(f"{roles.group} has one value, so the interval cannot allow for how batches differ.")
     if spectrum := samples.spectrum:
         notes.append(f"{roles.inputs[spectrum[0]]} to {roles.inputs[spectrum[-1]]} are taken as a spectrum.")
     if (moisture := roles.moisture) and is_fraction(samples):

@@ -1,4 +1,4 @@
-"""Finds rows that are probably wrong. They are dropped only if validation gains by it."""
+"""Finds rows that are probably wrong. They are dropped if the other rows validate better without them."""
 
 from dataclasses import replace
 
@@ -10,9 +10,10 @@ from hygra.models.samples import Samples
 from hygra.models.steps import standardise
 from hygra.models.validation import SEARCH_ROWS, Fold, Recipe, Tried, cross_validate, split
 
-GROSS = 6.0
-"""In robust deviations of the held-out errors (the Hampel identifier)."""
-SUSPECT = 4.0
+DOUBTFUL, SUSPECT, GROSS, ABSURD = 3.5, 4, 6, 15
+"""In robust deviations of the held-out errors (the Hampel identifier): looked into; flagged; dropped if the
+other rows gain by it; dropped anyway, since it would stretch the interval and the domain."""
+LEAST_GAIN = 0.02
 MOST_DROPPED = 0.05
 """More than this share are no mistakes but the way the process behaves."""
 NEIGHBOURS = 40
@@ -23,20 +24,17 @@ def screen(samples: Samples, pilot: Recipe, seed: int, row_notes: list[RowNote])
     stride = -(-len(samples) // SEARCH_ROWS)
     folds = [replace(fold, train=fold.train[::stride]) for fold in split(samples, seed)]
     first = cross_validate(pilot, samples, folds)
-    errors = samples.y - first.predicted
+    judge, limit = first, np.inf
     scores = _scores(first, samples)
-    gross = scores > GROSS
-    if 0 < gross.sum() <= max(1, MOST_DROPPED * len(samples)):
-        without = [Fold(fold.train[~gross[fold.train]], fold.test) for fold in folds]
-        second = cross_validate(pilot, samples, without)
-        gross &= _scores(second, samples) > GROSS
-        gross &= np.abs(samples.y - second.predicted).mean() < np.abs(errors).mean()
-    else:
-        gross[:] = False
+    doubtful = scores > max(DOUBTFUL, np.quantile(scores, 1 - MOST_DROPPED))
+    if doubtful.any():
+        # A wrong row spoils the fits that judge it and others, so the verdict comes from fits without it.
+        judge = cross_validate(pilot, samples, [Fold(f.train[~doubtful[f.train]], f.test) for f in folds])
+        before, after = (np.abs(samples.y - each.predicted)[~doubtful].mean() for each in (first, judge))
+        scores, limit = _scores(judge, samples), GROSS if after < (1 - LEAST_GAIN) * before else ABSURD
+    gross = doubtful & (scores > limit)
     for k in np.flatnonzero(scores > SUSPECT):
-        reason = (
-            f"{samples.roles.target} is {samples.y[k]:.4g} where other rows suggest {first.predicted[k]:.4g}"
-        )
+        reason = f"{samples.roles.target} is {samples.y[k]:.4g}; other rows suggest {judge.predicted[k]:.4g}"
         row_notes.append(RowNote(int(samples.rows[k]), reason, bool(gross[k]), outlier=True))
     return samples[~gross], first
 

@@ -66,6 +66,24 @@ class Snv:
 
 
 @dataclass(frozen=True, eq=False)
+class Window:
+    """Slides `weights` along the spectrum in columns start to stop. Points near its ends repeat the last."""
+
+    start: int
+    stop: int
+    weights: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        result, half = x.copy(), len(self.weights) // 2
+        spectrum = result[:, self.start : self.stop]
+        # All rows as one long signal: only the points that are then overwritten mix two rows.
+        spectrum[:] = np.correlate(spectrum.ravel(), self.weights, "same").reshape(spectrum.shape)
+        spectrum[:, :half] = spectrum[:, half, None]
+        spectrum[:, -half:] = spectrum[:, -half - 1, None]
+        return result
+
+
+@dataclass(frozen=True, eq=False)
 class Compress:
     """asinh((x − origin) / unit): a logarithm for skewed inputs that is defined for every value."""
 
@@ -80,6 +98,17 @@ class Compress:
 class Tanh:
     def __call__(self, x: Floats) -> Floats:
         return np.tanh(x)
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """Maps any number into low to high."""
+
+    low: float
+    high: float
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.low + (self.high - self.low) / 2 * (1 + np.tanh(x / 2))
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

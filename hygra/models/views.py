@@ -2,16 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from hygra.models import linear
 from hygra.models.robust_pca import RobustPCA
 from hygra.models.samples import Samples
-from hygra.models.steps import Affine, Compress, Scale, Snv, Step, Tanh, chain, pick, spread, standardise
+from hygra.models.steps import (
+    Affine,
+    Compress,
+    Scale,
+    Snv,
+    Step,
+    Tanh,
+    Window,
+    chain,
+    pick,
+    spread,
+    standardise,
+)
 from hygra.records import Floats
 
 Fit: TypeAlias = Callable[[Samples], Step]
@@ -133,30 +143,13 @@ def treatments(points: int) -> list[View]:
     """For a spectrum of so many points; those that help most often come first."""
     snv = View("SNV", (lambda s: Snv(s.spectrum.start, s.spectrum.stop),))
     narrow, wide = (int(np.clip(np.sqrt(points) * share, 2, 25)) for share in (0.4, 0.7))
-    first, second, smoother = (_derivative(points, *each) for each in ((1, narrow), (2, narrow), (2, wide)))
-    shapes = [second, snv.then(first), snv, first, AS_GIVEN, smoother, snv.then(second), snv.then(smoother)]
+    first, second, smoother = _derivative(1, narrow), _derivative(2, narrow), _derivative(2, wide)
+    shapes = [second, snv.then(first), snv, first, AS_GIVEN, smoother, snv.then(second), smoother.then(snv)]
     return [*(shape.then(View("", (_balance,))) for shape in shapes), View("standardised", (_standardise,))]
 
 
-def _derivative(points: int, order: int, half: int) -> View:
-    def stage(samples: Samples) -> Step:
-        before, after = samples.spectrum.start, samples.width - samples.spectrum.stop
-        blocks = [sparse.eye_array(before), savitzky_golay(points, order, half), sparse.eye_array(after)]
-        # Sparse only while fitting: `chain` multiplies it into the projection that always follows.
-        matrix = cast(Floats, sparse.block_diag(blocks, format="csr"))
-        return Affine(matrix, np.zeros(samples.width))
-
-    return View(f"{('1st', '2nd')[order - 1]} derivative/{2 * half + 1}", (stage,))
-
-
-@cache
-def savitzky_golay(points: int, order: int, half: int) -> sparse.csr_array:
-    """The matrix that takes a spectrum to the derivative of a parabola fitted to 2·half + 1 points."""
-    offsets = np.arange(-half, half + 1)
-    constant_linear_square = np.linalg.pinv(np.vander(offsets, 3, increasing=True))
-    centres = np.clip(np.arange(points), half, points - half - 1)
-    shift = (np.arange(points) - centres)[:, None]
-    _, slope, curvature = constant_linear_square
-    weights = slope + 2 * shift * curvature if order == 1 else np.tile(2 * curvature, (points, 1))
-    places = (centres[:, None] + offsets).ravel(), np.repeat(np.arange(points), len(offsets))
-    return sparse.csr_array((weights.ravel(), places), shape=(points, points))
+def _derivative(order: int, half: int) -> View:
+    """Savitzky-Golay: the derivative of a parabola fitted to the 2·half + 1 points about each."""
+    weights = np.linalg.pinv(np.vander(np.arange(-half, half + 1), 3, increasing=True))[order] * order
+    name = f"{('1st', '2nd')[order - 1]} derivative/{len(weights)}"
+    return View(name, (lambda s: Window(s.spectrum.start, s.spectrum.stop, weights),))

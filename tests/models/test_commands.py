@@ -1,0 +1,81 @@
+"""`hygra train`, `hygra predict` and the Python API, as users run them."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hygra import api
+from tests.models.made_up import kibble, rmse, true_moisture
+from tests.support import hygra, public_data
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "aw.model"
+    api.train(kibble(), "aw", model="gpr", basis="wet").model.save(path)
+    return path
+
+
+def test_train_reports_and_predict_answers_every_row(tmp_path):
+    kibble().assign(aw=lambda frame: 100 * frame.aw).to_csv(tmp_path / "lab.csv", index=False)
+    kibble(50, seed=1).to_csv(tmp_path / "later.csv", index=False)
+    (tmp_path / "today.csv").write_text(f"lot,moisture\nA,{true_moisture(0.6)}\nB,n/a\nC,40\n")
+    out, report = tmp_path / "aw.model", tmp_path / "report.html"
+    options = ["--model", "isotherm", "--test", tmp_path / "later.csv", "--report", report]
+    text = hygra("train", tmp_path / "lab.csv", "--target", "aw", "--out", out, *options).stdout
+    for words in ("divided by 100", "within 0 to 1", "never falls as Moisture rises", "Test file: RMSE 0.0"):
+        assert words in text
+    assert "bootstrap" in report.read_text(encoding="utf-8").lower()
+    printed = hygra("predict", out, tmp_path / "today.csv").stdout
+    assert printed.splitlines()[::2] == ["prediction,lower,upper,in_domain", ",,,false"]
+    rows = pd.read_csv(io.StringIO(printed))
+    assert rows.prediction[[0, 2]].tolist() == pytest.approx([0.6, 1], abs=0.005)
+    assert rows.in_domain.tolist() == [True, False, False]
+    listed = json.loads(hygra("predict", out, tmp_path / "today.csv", "--json").stdout)
+    assert [row["prediction"] for row in listed] == [pytest.approx(rows.prediction[0]), None, 1]
+
+
+def test_train_prints_json_and_never_overwrites_its_data(tmp_path):
+    data = tmp_path / "lab.csv"
+    kibble(30).to_csv(data, index=False)
+    assert "overwritten" in hygra("train", data, "--target", "aw", "--out", data, ok=False).stderr
+    done = hygra("train", data, "--target", "aw", "--out", tmp_path / "m", "--model", "pls", "--json")
+    summary = json.loads(done.stdout)
+    assert (summary["family"], summary["skilful"], summary["validation"]["rows"]) == ("pls", True, 30)
+
+
+def test_moisture_as_a_fraction_is_refused_until_declared(model):
+    fractions = pd.DataFrame({"Moisture": [0.07, 0.09]}, index=["a", "b"])
+    with pytest.raises(api.HygraError, match=r"row 2, column Moisture: 0.07 looks like a fraction"):
+        api.predict(model, fractions)
+    declared = api.predict(model, fractions, moisture_unit="fraction")
+    pd.testing.assert_frame_equal(declared, api.predict(model, 100 * fractions))
+
+
+def test_moisture_on_another_basis_is_converted(model):
+    wet = api.predict(model, pd.DataFrame({"Moisture": [9.0]})).prediction[0]
+    told = api.predict(model, pd.DataFrame({"Moisture": [9.89]}), basis="dry")
+    headed = api.predict(model, pd.DataFrame({"Moisture (% d.b.)": [9.89]}))
+    assert [told.prediction[0], headed.prediction[0]] == pytest.approx([wet, wet], abs=1e-4)
+
+
+def test_the_api_validates_on_later_samples(model):
+    later = kibble(200, seed=1)
+    figures = api.validate(model, later)
+    assert figures["rmse"] == pytest.approx(rmse(api.predict(model, later).prediction - later.aw))
+    assert sorted(api.__all__) == ["HygraError", "Model", "Training", "predict", "train", "validate"]
+
+
+def test_gpr_on_measured_coffee():
+    folder = public_data("tasks/coffee_medium")
+    model = api.train(folder / "train.csv", "aw", inputs=["Moisture", "Temperature"], model="gpr").model
+    assert api.validate(model, folder / "test.csv")["rmse"] <= 0.045
+
+
+def test_corn_from_another_spectrometer_is_out_of_domain():
+    model = api.train(public_data("tasks/corn/train.csv"), "moisture_pct", model="pls", budget_s=0.1).model
+    assert np.mean(api.predict(model, public_data("tasks/corn/test.csv")).in_domain) >= 0.85
+    assert np.mean(api.predict(model, public_data("drift/corn_other_instrument.csv")).in_domain) <= 0.1

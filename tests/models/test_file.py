@@ -1,0 +1,102 @@
+"""The model file."""
+
+import hashlib
+import pickle
+import struct
+import subprocess
+import sys
+import tracemalloc
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hygra.errors import HygraError
+from hygra.models import file
+from hygra.models.model import Model
+from tests.models.made_up import fit, kibble, spectra
+
+
+@cache
+def good():
+    return fit(spectra(30, points=12), "fat", model="gpr", budget_s=0.1).model.to_bytes()
+
+
+def sealed(text, numbers=b""):
+    body = file.HEAD.pack(file.MAGIC, file.VERSION, len(text)) + text + numbers
+    return body + hashlib.sha256(body).digest()
+
+
+def test_comes_back_the_same(tmp_path):
+    model = Model.from_bytes(good())
+    model.save(tmp_path / "fat.model")
+    assert Model.load(tmp_path / "fat.model").to_bytes() == good()
+    assert pickle.loads(pickle.dumps(model)).to_bytes() == good()
+    assert [path.name for path in tmp_path.iterdir()] == ["fat.model"]
+    assert model.validation["rows"] == 30
+    assert len(model.data_digest) == 64
+
+
+def test_is_served_without_the_libraries_that_trained_it(tmp_path):
+    fit(kibble(30), model="svr").model.save(tmp_path / "aw.model")
+    script = (
+        "import sys; from hygra.models.model import Model; Model.load(sys.argv[1]).predict_one([8]);"
+        "print({'sklearn', 'scipy', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "aw.model"]).strip() == b"set()"
+
+
+@given(st.data())
+def test_any_damage_is_refused(data):
+    place = data.draw(st.integers(0, len(good()) - 1))
+    flipped = bytearray(good())
+    flipped[place] ^= data.draw(st.integers(1, 255))
+    for damaged in (bytes(flipped), good()[:place], good() + b"\n"):
+        with pytest.raises(HygraError, match=r"^fat\.model: "):
+            Model.from_bytes(damaged, "fat.model")
+
+
+def test_a_newer_version_is_refused_clearly():
+    with pytest.raises(HygraError, match="version 2; this Hygra reads 1"):
+        Model.from_bytes(file.MAGIC + struct.pack("<I", 2) + good()[12:])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"[]",
+        b'{"$": "Popen"}',
+        b'{"$": "Model"}',
+        b"[" * 100_000,
+        b'{"$": "array", "shape": [1000000, 1000000]}',
+        b'{"$": "array", "shape": [-1]}',
+        b"\xff",
+    ],
+    ids=lambda text: repr(text[:30]),
+)
+def test_a_malformed_file_with_a_true_checksum_is_refused(text):
+    with pytest.raises(HygraError, match="malformed"):
+        Model.from_bytes(sealed(text))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'"lags_s":[0.0]', b'"lags_s":[0,5]'), (b'"skilful":true', b'"skilful":"no"'), (b'"rmse"', b'"mrse"')],
+)
+def test_parts_that_do_not_fit_are_refused(old, new):
+    end = file.HEAD.size + file.HEAD.unpack_from(good())[2]
+    with pytest.raises(HygraError, match="malformed"):
+        Model.from_bytes(sealed(good()[file.HEAD.size : end].replace(old, new), good()[end:-32]))
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.model").open("wb") as stream:
+        stream.write(good())
+        stream.truncate(file.MAX_BYTES + 1)
+    tracemalloc.start()
+    with pytest.raises(HygraError, match="larger than a model file may be"):
+        Model.load(tmp_path / "huge.model")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
