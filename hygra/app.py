@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from hygra.actions.handover import answer_requests
@@ -22,6 +22,7 @@ from hygra.server import OpcServer
 log = logging.getLogger(__name__)
 
 TICK_S = 0.25
+RESTART_S = 1
 
 
 def check(plant: PlantConfig) -> list[str]:
@@ -75,18 +76,31 @@ async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
         gc.set_threshold(5000)  # readings make no cycles, so looking for them often is waste
         gc.enable()
         async with asyncio.TaskGroup() as group:
-            work = (
-                run_adapters(adapters, server.handler),
-                _tick(engine),
-                answer_requests(engine, TICK_S),
-                chores.score_lab_results(TICK_S),
-                chores.retrain_when_due(),
-            )
-            tasks = [group.create_task(each) for each in work]
+            work: dict[str, Callable[[], Awaitable[None]]] = {
+                "Reading the sources": lambda: run_adapters(adapters, server.handler),
+                "Keeping time": lambda: _tick(engine),
+                "Answering commands": lambda: answer_requests(engine, TICK_S),
+                "Scoring lab results": lambda: chores.score_lab_results(TICK_S),
+                "Retraining": chores.retrain_when_due,
+            }
+            tasks = [group.create_task(keep_going(*each)) for each in work.items()]
             announce(f"ready {' '.join(addresses)}")
             await stop.wait()
             for task in tasks:
                 task.cancel()
+
+
+async def keep_going(name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """Starts work again whenever it fails, so that no one fault ends the server."""
+    logged = ""
+    while True:
+        try:
+            return await work()
+        except Exception as error:
+            if repr(error) != logged:
+                logged = repr(error)
+                log.exception("%s failed, and starts again", name)
+        await asyncio.sleep(RESTART_S)
 
 
 async def _tick(engine: Engine) -> None:

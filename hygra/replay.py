@@ -120,7 +120,7 @@ class _Playback:
             clock.now = time
         self._catch_up()
         out = self._unrecorded
-        self._line.process(readings, clock.now, out)
+        self._engine.take(readings, out)
         if out.alarms or len(out.readings) >= _RECORD_EVERY:
             self._record()
         self._late += late

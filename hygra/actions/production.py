@@ -24,7 +24,7 @@ class SetContext(LineAction):
         readings = [Reading(self.line, name, now, value) for name, value in given if value is not None]
         if fed := [reading.signal for reading in readings if line.config.is_fed(reading.signal)]:
             raise Refused(f"{self.line}.{fed[0]} is fed by a source", BAD_INVALID_STATE)
-        line.process(readings, now, out)
+        engine.take(readings, out)
         return {"changed": [change.name for change in out.changes if change.name in CONTEXT]}
 
     def details(self, result: Json) -> Json | None:

@@ -69,12 +69,11 @@ class Chores:
             while True:
                 try:
                     await engine.committed()
-                    conclusions = await asyncio.to_thread(fetch)
                     break
                 except HygraError as error:
                     log.warning("Lab results wait to be scored: %s", error)
                     await asyncio.sleep(RETRY_S)
-            _conclude(engine, conclusions)
+            _conclude(engine, await asyncio.to_thread(fetch))
 
     async def retrain_when_due(self) -> None:
         if not self._scheduled:
@@ -101,9 +100,11 @@ class Chores:
             for key in list(self._wanted):
                 try:
                     await retrain(self._engine, *self._sensors[key], self._wanted[key])
-                except HygraError as error:
-                    log.error("Retraining %s failed: %s", key, error)
-                    self._engine.audit(self._wanted[key], "retrain-failed", key, {"cause": str(error)})
+                except Exception as error:
+                    foreseen = isinstance(error, HygraError)
+                    cause = str(error) if foreseen else repr(error)
+                    log.error("Retraining %s failed: %s", key, cause, exc_info=not foreseen)
+                    self._engine.audit(self._wanted[key], "retrain-failed", key, {"cause": cause})
                 self._finish(key)
             await self._woken.wait()
 

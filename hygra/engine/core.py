@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import Self
 
 from hygra.config import PlantConfig
@@ -16,7 +16,6 @@ from hygra.historian import open_history
 from hygra.historian.record import Record
 from hygra.line import Line
 from hygra.records import PLANT, SECOND, AuditEntry, Json, Outcome, Reading, Time
-from hygra.status import BAD_INTERNAL_ERROR
 from hygra.users import Users
 
 log = logging.getLogger(__name__)
@@ -24,6 +23,7 @@ log = logging.getLogger(__name__)
 SAVE_EVERY = 60 * SECOND
 """A chart's running state is saved this often; all other state, as it changes."""
 SAVES_PER_TICK = 4
+LOG_FAULT_EVERY = 60 * SECOND
 
 
 class Engine:
@@ -40,6 +40,7 @@ class Engine:
         self.users = Users(plant.server.data_dir)
         self._unsaved: list[str] = []
         self._saved_at = clock()
+        self._logged_at: dict[str, Time] = {}
         with ExitStack() as stack:
             self.record = stack.enter_context(Record(plant.server.data_dir, serving=serving, clock=clock))
             self.history = stack.enter_context(closing(open_history(plant)))
@@ -71,7 +72,13 @@ class Engine:
             self.emit(Outcome(), save=self.lines)
 
     def handle(self, readings: Sequence[Reading]) -> None:
-        now, out = self.clock(), Outcome()
+        out = Outcome()
+        self.take(readings, out)
+        self.emit(out)
+
+    def take(self, readings: Sequence[Reading], out: Outcome) -> None:
+        """`handle`, for a caller that emits the outcome itself. A line that fails stops no other."""
+        now = self.clock()
         if self.lab.sourced:
             readings = self.lab.take_from(readings, now, out)
         shares: dict[str, list[Reading]] = {}
@@ -84,8 +91,8 @@ class Engine:
             try:
                 self.lines[name].process(share, now, out)
             except Exception:
-                self._fail(self.lines[name], now, out)
-        self.emit(out)
+                self._log_fault(name)
+                self.lines[name].fail(share, now, out)
 
     def alive(self, line: str, signal: str) -> None:
         self.lines[line].alive(signal, self.clock())
@@ -97,7 +104,8 @@ class Engine:
             try:
                 line.tick(now, out)
             except Exception:
-                self._fail(line, now, out)
+                self._log_fault(line.name)
+                line.fail((), now, out)
         self.health.tick(now, out)
         if not self._unsaved and abs(now - self._saved_at) >= SAVE_EVERY:
             self._unsaved, self._saved_at = list(self.lines), now
@@ -114,24 +122,26 @@ class Engine:
             changed = {*save, *(each.line for each in out.alarms), *(each.line for each in out.scores)}
             changed.update(each.line for each in out.changes if not each.name.endswith(".Statistic"))
             for name in changed:
-                out.states[f"line {name}"] = self.lines.get(name, self.health).snapshot()
+                try:
+                    out.states[f"line {name}"] = self.lines.get(name, self.health).snapshot()
+                except Exception:
+                    self._log_fault(f"Saving the state of {name}")
         self.record.append(out)
         for listener in self.listeners:
-            listener(out)
+            try:
+                listener(out)
+            except Exception:
+                self._log_fault("Publishing")
 
     async def committed(self) -> None:
         """Returns once all that was emitted is on disk."""
         await asyncio.shield(asyncio.wrap_future(self.record.commit()))
 
-    def _fail(self, line: Line, now: Time, out: Outcome) -> None:
-        """A fault in one line's logic turns its values Bad, and leaves the other lines running."""
-        log.exception("%s failed", line.name)
-        reason = "Hygra failed on this line; see its log"
-        names = [signal.name for signal in line.config.inputs]
-        with suppress(Exception):
-            line.process(
-                [Reading(line.name, n, now, None, BAD_INTERNAL_ERROR, reason) for n in names], now, out
-            )
+    def _log_fault(self, part: str) -> None:
+        now = self.clock()
+        if abs(now - self._logged_at.get(part, 0)) >= LOG_FAULT_EVERY:
+            self._logged_at[part] = now
+            log.exception("%s failed", part)
 
 
 _NOTHING = Outcome()

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 Conclusion: TypeAlias = Callable[[Time, Outcome], None]
 CLOCK_SLACK = 300 * SECOND
 SCORES_AT_ONCE = 50
+SCORE_AGAIN = 600 * SECOND
 
 
 class LabDesk:
@@ -110,9 +111,25 @@ class LabDesk:
         return lambda: [*map(self._score, samples), *(self._count(*key) for key in uncounted)]
 
     def _score(self, sample: LabSample) -> Conclusion:
+        """A result that cannot be scored is tried again later, and holds up no other."""
         line, sensor = self._lines[sample.line], self._sensors[sample.line, sample.sensor]
-        pairing = fetch_pair(self._history, line.config, sensor, sample, self.inputs(line, sensor))
-        return lambda now, out: line.learn(sample, pairing, now, out)
+
+        def put_off(now: Time, out: Outcome) -> None:
+            heapq.heappush(self._waiting, (now + SCORE_AGAIN, sample.key))
+
+        def learn(now: Time, out: Outcome) -> None:
+            try:
+                line.learn(sample, pairing, now, out)
+            except Exception:
+                log.exception("%s.%s: a lab result cannot be learnt from", *sample.key[:2])
+                put_off(now, out)
+
+        try:
+            pairing = fetch_pair(self._history, line.config, sensor, sample, self.inputs(line, sensor))
+        except Exception:
+            log.exception("%s.%s: a lab result cannot be paired", *sample.key[:2])
+            return put_off
+        return learn
 
     def _count(self, line_name: str, sensor_name: str) -> Conclusion:
         line, sensor = self._lines[line_name], self._sensors[line_name, sensor_name]

@@ -7,7 +7,7 @@ from hygra.config import InputConfig
 from hygra.line.chart import Chart
 from hygra.line.fault import Fault
 from hygra.line.panel import MAX_AHEAD, Panel, Verdict, after, nanoseconds
-from hygra.line.quality import EMPTY, SOUND, STOPPED, Checks
+from hygra.line.quality import EMPTY, FAILED, SOUND, STOPPED, Checks
 from hygra.line.trace import Trace
 from hygra.records import FOREVER, SECOND, Json, Outcome, Reading, Time
 from hygra.status import BAD, UNCERTAIN
@@ -130,6 +130,11 @@ class Input:
             time = after(self.latest, time)
             self._publish(Reading(self._panel.line, self.name, time, None, *self.verdict), now, out)
             self.fresh = fresh
+
+    def fail(self, now: Time, out: Outcome) -> None:
+        self._given, self.fresh = None, False
+        self._adopt(FAILED, now, out)
+        self.withdraw(now, now, out)
 
     def rewind(self, step: int) -> None:
         """The clock has been set back by `step`."""

@@ -15,7 +15,7 @@ from hygra.line.grouping import moments
 from hygra.line.input import Input
 from hygra.line.pairing import Pair, Unpaired
 from hygra.line.panel import Panel
-from hygra.line.quality import EMPTY, STOPPED
+from hygra.line.quality import EMPTY, FAILED, STOPPED
 from hygra.line.sensor import SoftSensor
 from hygra.line.standing import unknown
 from hygra.line.watch import limits_of
@@ -118,6 +118,24 @@ class Line:
         else:
             self._catch_up(now, out)
 
+    def fail(self, readings: Sequence[Reading], now: Time, out: Outcome) -> None:
+        """After an exception from `process` or `tick`: all turns Bad, by steps too plain to fail again.
+
+        Those of the `readings` that were not reached are recorded, as Bad.
+        """
+        reached = {(r.signal, r.time) for r in out.readings + out.late if r.line == self.name}
+        for r in readings:
+            if r.signal in self._inputs and (r.signal, r.time) not in reached:
+                value = self._inputs[r.signal].checks.convert(r.value)
+                out.late.append(Reading(self.name, r.signal, r.time, value, *FAILED))
+        for sensor in self._soft:
+            sensor.fail(now, out)
+        for gauge in self._gauges:
+            gauge.fail(now, out)
+        for reading in {r.signal: r for r in readings if r.signal in CONTEXT}.values():
+            self._context.take(reading, now, out)
+        self._panel.wake(now)  # a broken tick has lost the deadlines
+
     def check_lab(self, sample: LabSample, now: Time, out: Outcome) -> None:
         """Alarms on a result past the specification of the product that it was taken from."""
         sensor = self._sensor(sample.sensor)
@@ -202,11 +220,11 @@ class Line:
     def _follow_context(self, now: Time, out: Outcome) -> None:
         """Acts on a stop or a changeover before the readings that come with it are judged."""
         if self._context.product != self._product:
-            self._product = self._context.product
             for sensor in self._soft:
                 if sensor.config.product:
                     sensor.take_up_recipe(now, out, afresh=True)
             self._mark_triggers()
+            self._product = self._context.product
         if self._context.last_product != self._last_product:
             self._last_product = self._context.last_product
             for sensor in self._soft:

@@ -16,6 +16,7 @@ FROZEN_AFTER_S: Final = 600
 SOUND: Final = Verdict(status.GOOD)
 STOPPED: Final = Verdict(status.BAD_OUT_OF_SERVICE, "The line is stopped")
 EMPTY: Final = Verdict(status.BAD_OUT_OF_SERVICE, "The belt is empty")
+FAILED: Final = Verdict(status.BAD_INTERNAL_ERROR, "Hygra failed on this line; see its log")
 NOT_FINITE: Final = Verdict(status.BAD_OUT_OF_RANGE, "The reading is not a finite number")
 
 

@@ -15,7 +15,7 @@ from hygra.line.guidance import Isotherm, moisture_feed
 from hygra.line.input import WAITING, Input
 from hygra.line.lab import LabSpec
 from hygra.line.panel import Panel, Verdict, after
-from hygra.line.quality import SOUND
+from hygra.line.quality import FAILED, SOUND
 from hygra.line.recipe import Recipe, risk_beyond
 from hygra.line.standing import standing_of
 from hygra.line.watch import Watch
@@ -131,6 +131,10 @@ class SoftSensor:
         ):
             self._fail(verdict, after(self.latest, time), now, out)
         self._explain(verdict, now, out)
+
+    def fail(self, now: Time, out: Outcome) -> None:
+        self._standing = FAILED
+        self._withdraw(FAILED, now, now, out)
 
     def renew(self, now: Time, out: Outcome) -> None:
         """Replaces the live value by what the model now in service makes of the same inputs."""
