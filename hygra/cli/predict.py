@@ -39,8 +39,7 @@ def predict(
 
     loaded, table = Model.load(model), read_table(data)
     prediction = predict_table(loaded, table, basis=basis, moisture_unit=moisture_unit)
-    for note in table.notes:
-        log.info("%s: %s", data, note)
+    table.log_notes()
     if not loaded.skilful:
         log.warning("%s did not beat the mean of %s in validation. Do not rely on it.", model, loaded.target)
     if as_json:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hygra.records import Json
 
 app = typer.Typer()
-SHOWN_CANDIDATES = 8
+SHOWN_CANDIDATES = 10
 
 
 def _column(text: str) -> typer.models.OptionInfo:
@@ -142,11 +142,13 @@ def _text(summary: "Json") -> str:
 
     names = summary["inputs"]
     inputs = ", ".join(names) if len(names) <= 24 else f"{len(names)} inputs, {names[0]} to {names[-1]}"
-    lines = [*summary["notes"], "", f"{'Candidate':<44}{'RMSE':>10}{'Share':>7}"]
+    lines = [*summary["notes"], "", f"{'Candidate':<56}{'RMSE':>10}{'Share':>7}"]
     for rank, each in enumerate(summary["candidates"]):
-        if rank < SHOWN_CANDIDATES or each["weight"] or each["family"] == "mean":
+        if rank < SHOWN_CANDIDATES or each["family"] == "mean":
             share = f"{each['weight']:>7.0%}" if each["weight"] else ""
-            lines.append(f"{each['name']:<44}{each['rmse']:>10.4g}{share}")
+            lines.append(f"{each['name']:<56}{each['rmse']:>10.4g}{share}")
+    if (unshown := len(summary["candidates"]) - 1 - SHOWN_CANDIDATES) > 0:
+        lines.append(f"({unshown} more: see --report or --json)")
     lines += ["", f"Validation, {summary['scheme']}: {scored(summary['validation'])}"]
     if summary["test"]:
         lines.append(f"Test file: {scored(summary['test'])}")

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hygra.models.steps import Affine, Scale, spread
+from hygra.models.compose import spread
+from hygra.models.steps import Affine, Scale
 from hygra.records import Floats
 
 MARGIN = 0.1
@@ -94,8 +95,8 @@ def _gaps(x: Floats, columns: list[int], margins: Floats) -> Affine:
                 if half > margins[j]:
                     found.append((j, levels[k] + half, half - margins[j]))
     matrix = np.zeros((x.shape[1], len(found)))
-    for k, (j, _, reach) in enumerate(found):
-        matrix[j, k] = 1 / reach
+    for place, (j, _, reach) in enumerate(found):
+        matrix[j, place] = 1 / reach
     return Affine(matrix, np.array([-middle / reach for _, middle, reach in found]))
 
 
@@ -107,12 +108,12 @@ def _fit_components(x: Floats, held_out: Sequence[NDArray[np.intp]]) -> tuple[Co
     )
     t, q = np.concatenate([np.stack(fold) for fold in folds], axis=1)
     components = Components.fit(x[::stride], count)
-    own_t, own_q = components.distances(x)
-    t_limit = max(HEADROOM * np.quantile(t, 0.99), np.sqrt(count) + 2.5)
-    q_limit = max(HEADROOM * np.quantile(q, 0.99), 0.01)
-    if x.shape[1] == 1:
-        t_limit = 1e6  # the range and its gaps say it all
-    # A fold that lacks a whole operating mode finds it absurdly far away, and must not set the limit.
-    q_limit = min(q_limit, max(6 * np.quantile(own_q, 0.99), 0.01))
-    t_limit = t_limit if x.shape[1] == 1 else min(t_limit, 2 * np.quantile(own_t, 0.99) + 2.5)
-    return components, float(t_limit), float(q_limit)
+    own_t, own_q = np.quantile(components.distances(x), 0.99, axis=1)
+    # A fold that lacks a whole operating mode finds it absurdly far away, and must not set the limits.
+    t_limit = min(max(HEADROOM * np.quantile(t, 0.99), np.sqrt(count) + 2.5), 2 * own_t + 2.5)
+    q_limit = max(min(HEADROOM * np.quantile(q, 0.99), 6 * own_q), 0.01)
+    return (
+        components,
+        float(t_limit) if x.shape[1] > 1 else 1e6,
+        float(q_limit),
+    )  # one input: its range says all

@@ -10,18 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 from scipy.optimize import minimize
 
+from hygra.models.compose import chain, linear, spread, standardise
 from hygra.models.estimator import StepRegressor
-from hygra.models.steps import (
-    Kernel,
-    Shape,
-    Step,
-    chain,
-    correlation,
-    linear,
-    spread,
-    squared_distances,
-    standardise,
-)
+from hygra.models.steps import Kernel, Shape, Step, correlation, squared_distances
 from hygra.records import Floats
 
 TUNING_ROWS = 300
@@ -135,7 +126,7 @@ class GPRegressor(StepRegressor):
             common *= w
             gradient[3:5] = common.sum(), np.vdot(common, apart) / reach
         decay *= w
-        by_length = 2 * signal * (decay.sum(axis=1) @ z**2 - np.vecdot(z, decay @ z, axis=0))
+        by_length = 2 * signal * (decay.sum(axis=1) @ z**2 - (z * (decay @ z)).sum(axis=0))
         gradient[5:] = by_length if self.per_input else by_length.sum()
         penalty, pull = _prior(theta - start)
         return (loss + penalty) / len(z), (gradient / 2 + pull) / len(z)

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 from sklearn.utils import Tags
 
+from hygra.models.compose import chain, pick
 from hygra.models.estimator import StepRegressor
-from hygra.models.steps import Gab, chain, pick
+from hygra.models.steps import Gab
 from hygra.records import Basis, Floats
 
 PRIOR_SPREADS = np.array([1.5, 2.0, 0.4, 1.0, 2.5, 0.4])

@@ -11,13 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import BayesianRidge
 from sklearn.svm import SVR
 
-from hygra.models import gpr, linear, lssvm, steps
+from hygra.models import compose, gpr, linear, lssvm, steps
 from hygra.models.afinn import AFINNRegressor
 from hygra.models.isotherm import IsothermRegressor
 from hygra.models.mlp import LMRegressor
 from hygra.models.network import Network
 from hygra.models.samples import Samples, is_fraction
-from hygra.models.steps import Affine, Blend, Fuzzy, Kernel, Step, Tanh, chain
+from hygra.models.steps import Affine, Blend, Fuzzy, Kernel, Step, Tanh
 from hygra.models.validation import Recipe, fold_numbers, split
 from hygra.models.views import View
 from hygra.records import Floats
@@ -65,13 +65,13 @@ def gaussian_process(shape: steps.Shape = "matern", *, per_input: bool = True) -
 
 def _bayesian_ridge(samples: Samples) -> Step:
     """The penalty follows from the evidence, which on few rows is steadier than inner validation."""
-    deviation = steps.spread(samples.y)
+    deviation = compose.spread(samples.y)
     ridge = BayesianRidge().fit(samples.x, samples.y / deviation)
-    return steps.linear(deviation * ridge.coef_, deviation * ridge.intercept_)
+    return compose.linear(deviation * ridge.coef_, deviation * ridge.intercept_)
 
 
 def _svr(samples: Samples) -> Step:
-    mean, deviation = samples.y.mean(), steps.spread(samples.y)
+    mean, deviation = samples.y.mean(), compose.spread(samples.y)
     samples = replace(samples, y=(samples.y - mean) / deviation)
     some, most = samples.thinned(SVR_TUNING_ROWS), samples.thinned(SVR_ROWS)
     folds = split(some, count=3)
@@ -102,9 +102,10 @@ def network_steps(network: Network) -> Step:
     if isinstance(network, AFINNRegressor):
         core: list[Step] = [Fuzzy(*network.weights_)]
     else:
-        core = [step for layer in network.weights_ for step in (Affine(layer[:-1], layer[-1]), Tanh())][:-1]
+        core = [step for layer in network.weights_ for step in (Affine(layer[:-1], layer[-1]), Tanh())]
+        core.pop()  # the output is linear
     inputs = Affine(network.projection_, -network.x_mean_ @ network.projection_)
-    return chain(inputs, *core, steps.linear(np.array(network.y_scale_), network.y_mean_))
+    return compose.chain(inputs, *core, compose.linear(np.array(network.y_scale_), network.y_mean_))
 
 
 def _network(kind: Callable[[], Network], samples: Samples) -> Step:
@@ -116,7 +117,7 @@ def _isotherm(samples: Samples) -> Step:
     columns = samples.columns_of(roles.moisture)[:1] + samples.columns_of(roles.temperature)[:1]
     estimator = IsothermRegressor(roles.basis or "wet", full_scale=1 if is_fraction(samples) else 100)
     some = samples.thinned(5000)
-    return chain(steps.pick(samples.width, columns), estimator.fit(some.x[:, columns], some.y).gab_)
+    return compose.chain(compose.pick(samples.width, columns), estimator.fit(some.x[:, columns], some.y).gab_)
 
 
 def corrected(base: Recipe, correction: Recipe) -> Recipe:
@@ -135,12 +136,14 @@ def on_logits(recipe: Recipe, low: float, high: float) -> Recipe:
 
     def fit(samples: Samples) -> Step:
         share = np.clip((samples.y - low) / (high - low), 0.01, 0.99)
-        return chain(recipe.fit(replace(samples, y=np.log(share / (1 - share)))), steps.Logistic(low, high))
+        return compose.chain(
+            recipe.fit(replace(samples, y=np.log(share / (1 - share)))), steps.Logistic(low, high)
+        )
 
     return replace(recipe, name=f"logit {recipe.name}", fit=fit)
 
 
-MEAN = Recipe("mean of the target", "mean", lambda s: steps.linear(np.zeros(s.width), s.y.mean()), 0)
+MEAN = Recipe("mean of the target", "mean", lambda s: compose.linear(np.zeros(s.width), s.y.mean()), 0)
 LEAST_SQUARES = _path("linear", "linear", linear.least_squares)
 RIDGE = _path("ridge", "linear", linear.ridge)
 BAYESIAN_RIDGE = Learner("Bayesian ridge", "linear", _bayesian_ridge, _path_cost_s)

@@ -10,8 +10,9 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, lasso_path, orthogonal_mp, ridge_regression
 
+from hygra.models.compose import linear
 from hygra.models.samples import Samples
-from hygra.models.steps import Affine, linear
+from hygra.models.steps import Affine
 from hygra.models.validation import split
 from hygra.records import Floats
 
@@ -34,7 +35,7 @@ def ridge(x: Floats, y: Floats) -> Floats:
 def pcr(x: Floats, y: Floats) -> Floats:
     axes = principal_axes(x, MOST_COMPONENTS)
     scores = x @ axes
-    return np.cumsum(axes * (y @ scores) / (np.vecdot(scores, scores, axis=0) + 1e-300), axis=1)
+    return np.cumsum(axes * (y @ scores) / ((scores**2).sum(axis=0) + 1e-300), axis=1)
 
 
 def pls(x: Floats, y: Floats) -> Floats:

@@ -38,7 +38,9 @@ class LSSVMRegressor(StepRegressor):
             _system(squared_distances(centres, centres), self.gamma_), np.r_[0, target[rows]]
         )
         lengths = np.full(x.shape[1], self.width_)
-        self.step_ = Kernel("rbf", lengths, centres, solution[1:], np.zeros_like(lengths), float(solution[0]))
+        self.step_ = Kernel(
+            "rbf", lengths, centres, solution[1:].astype(float), np.zeros_like(lengths), float(solution[0])
+        )
         return self
 
     def _tune(self, x: Floats, y: Floats, groups: Floats | None) -> Floats:

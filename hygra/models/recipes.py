@@ -31,7 +31,6 @@ from hygra.models.views import AS_GIVEN, COMPRESSED, SELECTED, SOFTENED, STANDAR
 FAMILIES = ("gpr", "linear", "svr", "lssvm", "mlp", "pcr", "pls", "afinn", "isotherm")
 MOST_DIRECT_INPUTS = 40
 """With more inputs than this, non-linear models get a reduction of them."""
-MOST_MEMBERS = 8
 TAME = ("gpr", "linear", "pcr", "pls", "isotherm")
 """Families that stay sensible outside their data. A process drifts: `auto` gives a time series no other."""
 Pairs: TypeAlias = Iterator[tuple[Learner, View]]
@@ -40,6 +39,13 @@ Pairs: TypeAlias = Iterator[tuple[Learner, View]]
 def check_family(family: str) -> None:
     if family not in ("auto", *FAMILIES):
         raise HygraError(f"there is no model {family!r}; the models are auto, {', '.join(FAMILIES)}")
+
+
+def most_members(samples: Samples) -> int:
+    """Of an average. Each costs time on every reading, unless a table holds them or readings are spectra."""
+    if samples.width <= 2 or samples.spectrum:
+        return 20
+    return 3 if samples.roles.rising else 10
 
 
 def plan(family: str, samples: Samples, folds: int, budget_s: float) -> list[Recipe]:
@@ -53,7 +59,7 @@ def plan(family: str, samples: Samples, folds: int, budget_s: float) -> list[Rec
     chosen: list[Recipe] = []
     for recipe in wanted.values():
         costs = sorted(each.cost_s for each in (*chosen, recipe))
-        if not chosen or folds * sum(costs) + sum(costs[-MOST_MEMBERS:]) <= budget_s:
+        if not chosen or folds * sum(costs) + sum(costs[-most_members(samples) :]) <= budget_s:
             chosen.append(recipe)
     return chosen
 

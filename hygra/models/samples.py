@@ -109,7 +109,7 @@ def is_fraction(samples: Samples) -> bool:
 def drop_impossible_inputs(samples: Samples, row_notes: list[RowNote]) -> Samples:
     roles = samples.roles
     samples = samples.without(
-        (np.abs(samples.x) > LARGEST_VALUE).any(axis=1), "an input is absurd", row_notes
+        np.abs(np.nan_to_num(samples.x)).max(axis=1) > LARGEST_VALUE, "an input is absurd", row_notes
     )
     blank = np.isnan(samples.x)
     first = np.where(blank.any(axis=1), blank.argmax(axis=1), -1)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from hygra.models.compose import standardise
 from hygra.models.results import RowNote
 from hygra.models.robust_pca import RobustPCA
 from hygra.models.samples import Samples
-from hygra.models.steps import standardise
 from hygra.models.validation import SEARCH_ROWS, Fold, Recipe, Tried, cross_validate, split
 
 DOUBTFUL, SUSPECT, GROSS, ABSURD = 3.5, 4, 6, 15

@@ -3,21 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hygra.models.ranking import Ranking, rank
-from hygra.models.recipes import MOST_MEMBERS
+from hygra.models.recipes import most_members
 from hygra.models.samples import Samples
-from hygra.models.validation import Tried, rms
+from hygra.models.validation import Tried, rms, split
 from hygra.records import Floats
 
-RESAMPLES = 200
-PICKS = 4
-MOST_BLOCKS = 200
-PERIODS = 20
-LEAST_SHARE = 0.04
+SHARPNESS = 3
+"""A candidate's share goes as its mean squared error to the power of minus this."""
+LEAST_SHARE = 0.01
 NEAR = 1.03
-"""GPR is preferred to a candidate that is not significantly better, if its RMSE is within this factor."""
+"""RMSEs within this factor are a tie. It goes to the average, which is steadier, or else to GPR."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,60 +32,26 @@ def choose(tried: list[Tried], samples: Samples, seed: int) -> Choice:
     predicted, errors = predicted[:-1], predicted[:-1] - samples.y
     if len(predicted) == 1:
         return Choice(np.array([1.0, 0.0]), predicted[0], ranking)
-    blocks = _blocks(samples)
-    count = blocks.max() + 1
-    products = np.array([errors[:, blocks == b] @ errors[:, blocks == b].T for b in range(count)])
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    resampled = np.tensordot(draws, products, 1)
-    single, blended = (
-        np.array([_greedy(each, picks, samples.independent) for each in resampled]) for picks in (1, PICKS)
-    )
-    unseen = (draws == 0).T / (draws == 0).sum(axis=0)[:, None]
-
-    def honest(weights: Floats) -> Floats:
-        return np.vecdot((unseen @ weights)[blocks], predicted.T)
-
+    squares, most = errors**2, most_members(samples)
+    averaged, picked = np.empty((2, len(samples)))
+    for part in (fold.test for fold in split(samples, seed)):
+        elsewhere = np.delete(squares, part, axis=1).mean(axis=1)
+        averaged[part] = _shares(elsewhere, most) @ predicted[:, part]
+        picked[part] = predicted[elsewhere.argmin(), part]
+    if rms(averaged - samples.y) <= NEAR * rms(picked - samples.y):
+        return Choice(np.append(_shares(squares.mean(axis=1), most), 0), averaged, ranking)
     best = _preferred(tried, [rms(each) for each in errors], ranking)
-    if np.mean(np.vecdot(blended @ products.sum(axis=0), blended)) < np.mean(
-        single @ np.vecdot(errors, errors)
-    ):
-        return Choice(np.append(_pruned(blended.mean(axis=0)), 0), honest(blended), ranking)
-    return Choice(
-        np.eye(len(tried))[best],
-        max(predicted[best], honest(single), key=lambda p: rms(p - samples.y)),
-        ranking,
-    )
+    cautious = max(predicted[best], picked, key=lambda values: rms(values - samples.y))
+    return Choice(np.eye(len(tried))[best], cautious, ranking)
 
 
-def _blocks(samples: Samples) -> NDArray[np.intp]:
-    """Rows that are resampled together: a batch where there are enough, else a run of rows."""
-    if samples.groups is not None and len(np.unique(samples.groups)) >= 8:
-        return np.unique(samples.groups, return_inverse=True)[1] % MOST_BLOCKS
-    return (
-        np.arange(len(samples))
-        * min(len(samples), MOST_BLOCKS if samples.independent else PERIODS)
-        // len(samples)
-    )
-
-
-def _greedy(products: Floats, picks: int, repeats: bool) -> Floats:
-    """Adds the candidate that most lowers the average's squared error, again and again (Caruana 2004).
-
-    A few batches or periods are too little evidence to stake much on one candidate: then none repeats.
-    """
-    counts = np.zeros(len(products))
-    for _ in range(picks):
-        barred = 0 if repeats else np.where(counts > counts.min(), np.inf, 0)
-        counts[np.argmin(2 * counts @ products + products.diagonal() + barred)] += 1
-    return counts / picks
-
-
-def _pruned(weights: Floats) -> Floats:
-    """Each member costs time on every live reading, so the slight ones go."""
-    kept = np.argsort(-weights, kind="stable")[:MOST_MEMBERS]
-    result = np.zeros_like(weights)
-    result[kept] = weights[kept] * (weights[kept] >= min(LEAST_SHARE, weights.max()))
-    return result / float(result.sum())
+def _shares(mean_squares: Floats, most: int) -> Floats:
+    """Weights fitted to the validation errors would learn their noise; these only follow their size."""
+    floored = mean_squares + 1e-300
+    shares: Floats = (floored.min() / floored) ** SHARPNESS
+    shares[np.argsort(floored, kind="stable")[most:]] = 0
+    shares[shares < LEAST_SHARE * shares.sum()] = 0
+    return shares / float(shares.sum())
 
 
 def _preferred(tried: list[Tried], rmse: list[float], ranking: Ranking) -> int:

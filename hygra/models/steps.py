@@ -4,7 +4,6 @@ Estimators are fitted with scikit-learn and SciPy, then written down as steps, s
 neither library and a model file outlives their versions.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Protocol, TypeAlias
@@ -49,7 +48,7 @@ class Scale:
         return Affine(self.factor[:, None] * other.matrix, self.offset @ other.matrix + other.offset)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Snv:
     """Standard normal variate: the spectrum in columns start to stop gets mean 0 and deviation 1."""
 
@@ -65,13 +64,13 @@ class Snv:
         return result
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Window:
     """Slides `weights` along the spectrum in columns start to stop. Points near its ends repeat the last."""
 
     start: int
     stop: int
-    weights: Floats
+    weights: tuple[float, ...]
 
     def __call__(self, x: Floats) -> Floats:
         result, half = x.copy(), len(self.weights) // 2
@@ -108,7 +107,8 @@ class Logistic:
     high: float
 
     def __call__(self, x: Floats) -> Floats:
-        return self.low + (self.high - self.low) / 2 * (1 + np.tanh(x / 2))
+        result: Floats = self.low + (self.high - self.low) / 2 * (1 + np.tanh(x / 2))
+        return result
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -223,49 +223,3 @@ class Blend:
 
     def __call__(self, x: Floats) -> Floats:
         return np.concatenate([part(x) for part in self.parts], axis=1) @ self.weights[:, None]
-
-
-def chain(*steps: Step) -> Step:
-    """The steps one after another, with neighbouring linear ones multiplied out."""
-    flat = [part for step in steps for part in (step.steps if isinstance(step, Chain) else (step,))]
-    merged: list[Step] = []
-    for step in reversed(flat):
-        if merged and isinstance(step, Affine | Scale) and isinstance(merged[0], Affine):
-            merged[0] = step.then(merged[0])
-        else:
-            merged.insert(0, step)
-    return merged[0] if len(merged) == 1 else Chain(tuple(merged))
-
-
-def blend(parts: Sequence[Step], weights: Floats) -> Step:
-    """A weighted sum of models, with the linear ones added up into one."""
-    flat = [(part, weight) for part, weight in zip(parts, weights, strict=True) if isinstance(part, Affine)]
-    rest = [
-        (part, weight) for part, weight in zip(parts, weights, strict=True) if not isinstance(part, Affine)
-    ]
-    if flat:
-        matrix = np.sum([weight * part.matrix for part, weight in flat], axis=0)
-        rest.append((Affine(matrix, np.sum([weight * part.offset for part, weight in flat], axis=0)), 1))
-    if len(rest) == 1 and rest[0][1] == 1:
-        return rest[0][0]
-    return Blend(tuple(part for part, _ in rest), np.array([weight for _, weight in rest], dtype=float))
-
-
-def linear(slopes: Floats, offset: float) -> Affine:
-    return Affine(np.reshape(slopes, (-1, 1)), np.array([offset], dtype=float))
-
-
-def pick(width: int, columns: list[int]) -> Affine:
-    matrix = np.zeros((width, len(columns)))
-    matrix[columns, np.arange(len(columns))] = 1
-    return Affine(matrix, np.zeros(len(columns)))
-
-
-def spread(x: Floats) -> Floats:
-    """Each column's standard deviation, or 1 where it is constant."""
-    return np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
-
-
-def standardise(x: Floats) -> Scale:
-    deviation = spread(x)
-    return Scale(1 / deviation, -x.mean(axis=0) / deviation)

@@ -12,6 +12,7 @@ from hygra.errors import HygraError
 from hygra.models import recipes, screening
 from hygra.models import samples as sampling
 from hygra.models.applying import figures, predict_table
+from hygra.models.compose import blend
 from hygra.models.curve import trace
 from hygra.models.domain import fit_domain
 from hygra.models.dynamics import with_best_lags
@@ -23,7 +24,6 @@ from hygra.models.results import Candidate, RowNote, Training
 from hygra.models.roles import Roles, settle
 from hygra.models.samples import Samples
 from hygra.models.selection import Choice, choose
-from hygra.models.steps import blend
 from hygra.models.validation import SEARCH_ROWS, Tried, cross_validate, made_safe, rms, scheme, split
 from hygra.records import Basis, Json
 from hygra.tables import Table
@@ -104,7 +104,7 @@ def _prepare(
     sampling.check_enough(samples, table.name, row_notes)
     if lags and roles.time:
         samples = with_best_lags(series, samples, seed)
-        samples = samples.without(np.isnan(samples.x).any(axis=1), "its past is not in the file", row_notes)
+        samples = samples.without(np.isnan(samples.x.sum(axis=1)), "its past is not in the file", row_notes)
     notes += (
         f"Dropped {_rows(n)}: {reason}." for reason, n in Counter(r.reason for r in row_notes).most_common(5)
     )

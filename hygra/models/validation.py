@@ -69,9 +69,14 @@ def _batches(samples: Samples) -> int:
 
 
 def _dealt(samples: Samples, seed: int) -> NDArray[np.intp]:
-    """A random rank for each row. Repeats of one row share theirs, or each would vouch for the other."""
+    """A random rank for each row, whatever the order of rows and columns in the file.
+
+    Repeats of one row share theirs, or each would vouch for the other.
+    """
     rng = np.random.default_rng(seed)
-    _, kind = np.unique(np.vecdot(samples.x, rng.random(samples.width)) + samples.y, return_inverse=True)
+    _, kind = np.unique(
+        np.vecdot(np.sort(samples.x), rng.random(samples.width)) + samples.y, return_inverse=True
+    )
     return rng.permutation(kind.max() + 1)[kind]
 
 

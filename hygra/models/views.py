@@ -7,21 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from hygra.models import linear
+from hygra.models.compose import chain, pick, spread, standardise
 from hygra.models.robust_pca import RobustPCA
 from hygra.models.samples import Samples
-from hygra.models.steps import (
-    Affine,
-    Compress,
-    Scale,
-    Snv,
-    Step,
-    Tanh,
-    Window,
-    chain,
-    pick,
-    spread,
-    standardise,
-)
+from hygra.models.steps import Affine, Compress, Scale, Snv, Step, Tanh, Window
 from hygra.records import Floats
 
 Fit: TypeAlias = Callable[[Samples], Step]
@@ -152,4 +141,4 @@ def _derivative(order: int, half: int) -> View:
     """Savitzky-Golay: the derivative of a parabola fitted to the 2·half + 1 points about each."""
     weights = np.linalg.pinv(np.vander(np.arange(-half, half + 1), 3, increasing=True))[order] * order
     name = f"{('1st', '2nd')[order - 1]} derivative/{len(weights)}"
-    return View(name, (lambda s: Window(s.spectrum.start, s.spectrum.stop, weights),))
+    return View(name, (lambda s: Window(s.spectrum.start, s.spectrum.stop, tuple(weights.tolist())),))

@@ -10,7 +10,7 @@ from scipy.signal import savgol_filter
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.utils.estimator_checks import check_estimator
 
-from hygra.models import gpr, steps, views
+from hygra.models import compose, gpr, steps, views
 from hygra.models.afinn import AFINNRegressor
 from hygra.models.isotherm import IsothermRegressor
 from hygra.models.learners import network_steps
@@ -108,12 +108,24 @@ def test_derivatives_agree_with_scipy(order):
 def test_merging_linear_steps_changes_nothing():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5, 3))
-    scale, square = steps.standardise(x), steps.Affine(rng.normal(size=(3, 3)), rng.normal(size=3))
-    line, bent = steps.linear(rng.normal(size=3), 2), steps.chain(steps.Tanh(), steps.linear(np.ones(3), 0))
-    merged = steps.chain(scale, square, line)
+    scale, square = compose.standardise(x), steps.Affine(rng.normal(size=(3, 3)), rng.normal(size=3))
+    line, bent = (
+        compose.linear(rng.normal(size=3), 2),
+        compose.chain(steps.Tanh(), compose.linear(np.ones(3), 0)),
+    )
+    merged = compose.chain(scale, square, line)
     assert isinstance(merged, steps.Affine)
-    mixed = steps.blend([merged, bent, line], np.array([0.5, 0.3, 0.2]))
+    mixed = compose.blend([merged, bent, line], np.array([0.5, 0.3, 0.2]))
     assert mixed(x) == pytest.approx(0.5 * line(square(scale(x))) + 0.3 * bent(x) + 0.2 * line(x))
+
+
+def test_sharing_a_treatment_changes_nothing():
+    x = np.random.default_rng(0).normal(size=(5, 8))
+    tails = [compose.linear(row, 1) for row in x[:3]]
+    parts = [compose.chain(steps.Snv(0, 8), steps.Window(0, 8, (1, k // 2, -1)), tails[k]) for k in range(3)]
+    mixed = compose.blend(parts, np.array([0.5, 0.3, 0.2]))
+    assert mixed.steps[0] == steps.Snv(0, 8)
+    assert mixed(x) == pytest.approx(0.5 * parts[0](x) + 0.3 * parts[1](x) + 0.2 * parts[2](x))
 
 
 def test_linear_reproduces_the_certified_line_of_nist_norris():
