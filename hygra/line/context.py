@@ -17,6 +17,7 @@ class Context:
     """`product`, `lot` and `running` are None while their source is Bad.
 
     A reading stamped before `steady_from` was taken before the last start, or the end of the last changeover.
+    `unconfirmed` says that the product is a saved one, and that its source has not spoken since the restart.
     """
 
     def __init__(self, config: LineConfig, panel: Panel, now: Time, state: Json) -> None:
@@ -29,6 +30,7 @@ class Context:
         self._purge_end: Time | None = end and min(end, now + self._purge)
         product = state.get("product", "")
         self.product: str | None = product and self.spell(product)
+        self.unconfirmed = bool(product) and config.is_fed("Product")
         self.lot: str | None = state.get("lot", "")
         self.running: bool | None = state.get("running", True)
         self.steady_from: Time = min(state.get("steady_from", 0), now + self._purge - _SKEW)
@@ -56,10 +58,10 @@ class Context:
         """The name as the plant file writes it."""
         return self._spelling.get(product.casefold(), product)
 
-    def product_at(self, time: Time) -> str:
-        """What was being made then, as far as the last few changeovers tell."""
-        earlier = [product for since, product in self._made if since <= time]
-        return earlier[-1] if earlier else self._made[0][1] if self._made else ""
+    def products_during(self, start: Time, end: Time) -> list[str]:
+        """What was being made, as far as the last few changeovers tell, and "" for what they do not."""
+        before = [product for since, product in self._made if since <= start]
+        return [*(before[-1:] or [""]), *(product for since, product in self._made if start < since <= end)]
 
     def show(self, time: Time, out: Outcome) -> None:
         for name, value in zip(CONTEXT, (self.product, self.lot, self.running), strict=True):
@@ -76,6 +78,8 @@ class Context:
             return
         if value is not None:
             self._newest[name] = time
+        if name == "Product" and self.unconfirmed:
+            self.unconfirmed, self._panel.stirred = False, True
         shown = self._panel.values[name]
         if value == shown.value:
             return

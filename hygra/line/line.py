@@ -14,11 +14,10 @@ from hygra.line.context import Context
 from hygra.line.grouping import moments
 from hygra.line.input import Input
 from hygra.line.pairing import Pair, Unpaired
-from hygra.line.panel import Panel
+from hygra.line.panel import Panel, nanoseconds
 from hygra.line.quality import EMPTY, FAILED, STOPPED
 from hygra.line.sensor import SoftSensor
 from hygra.line.standing import unknown
-from hygra.line.watch import limits_of
 from hygra.models.model import Model
 from hygra.records import CONTEXT, FOREVER, Floats, Json, LabSample, Outcome, Reading, Time
 
@@ -137,13 +136,15 @@ class Line:
         self._panel.wake(now)  # a broken tick has lost the deadlines
 
     def check_lab(self, sample: LabSample, now: Time, out: Outcome) -> None:
-        """Alarms on a result past the specification of the product that it was taken from."""
-        sensor = self._sensor(sample.sensor)
-        recipe = sensor.recipe_for(self._context.spell(sample.product)) or sensor.recipe_for(
-            self._context.product_at(sample.time)
+        """Alarms on a result past the strictest specification of the products that it may be of."""
+        sensor, config = self._sensor(sample.sensor), self.config
+        transit = nanoseconds(config.purge_s + max(signal.dead_time_s for signal in config.inputs))
+        named = sensor.recipe_for(self._context.spell(sample.product))
+        made = map(sensor.recipe_for, self._context.products_during(sample.time - transit, sample.time))
+        recipes = (
+            [named] if named else [r for each in made for r in ([each] if each else sensor.recipes.values())]
         )
-        specs = [recipe.spec] if recipe else [each.spec for each in sensor.recipes.values()]
-        lows, highs = zip(*map(limits_of, specs), strict=True)  # of an unknown product: the strictest
+        lows, highs = [recipe.low for recipe in recipes], [recipe.high for recipe in recipes]
         sensor.lab_spec.check(sample, max(lows), min(highs), now, out)
 
     def learn(self, sample: LabSample, pairing: Pair | Unpaired, now: Time, out: Outcome) -> None:

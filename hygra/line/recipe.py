@@ -60,6 +60,7 @@ class Recipe:
         state: Json,
     ) -> None:
         self._line, self._sensor, self._inputs, self._saved = line, sensor, inputs, state
+        self.product = product
         self.spec = sensor.spec_for(product)
         self.low, self.high = limits_of(self.spec)
         self.predictor: Predictor | None = None

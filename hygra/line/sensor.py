@@ -155,7 +155,7 @@ class SoftSensor:
             self._fail(_NO_NUMBER, time, now, out)
             return
         if verdict is SOUND:
-            if time < self._context.steady_from:
+            if self.trigger.latest.time < self._context.steady_from:
                 verdict = _BYGONE
             elif not (whole and in_domain):
                 verdict = _OUTSIDE if whole else _GAP

@@ -33,6 +33,8 @@ def standing_of(recipe: Recipe | None, context: Context, idle: Verdict | None) -
         return Verdict(status.UNCERTAIN_SUB_NORMAL, "The model predicts no better than the average")
     if recipe.predictor.calibration.exhausted:
         return Verdict(status.UNCERTAIN_SUB_NORMAL, "The lab disagrees by more than the bias may correct")
+    if context.unconfirmed and recipe.product:
+        return Verdict(status.UNCERTAIN_SUB_NORMAL, "The product's source has not spoken since the restart")
     if context.running is None:
         return Verdict(status.UNCERTAIN_SUB_NORMAL, "It is not known whether the line is running")
     return SOUND

@@ -208,3 +208,33 @@ def test_a_products_table_overrides_key_by_key():
 def test_a_plant_file_that_contradicts_itself_is_refused(keys, cause):
     with pytest.raises(ValidationError, match=cause):
         config(**keys)
+
+
+def test_after_a_restart_a_sources_saved_product_is_not_trusted_until_it_speaks():
+    rig = Rig(line='product_source = { type = "mqtt" }', sensor=PRODUCTS)
+    assert rig.send(7.0, Product="Dog").status == s.GOOD
+    rig.restart()
+    assert s.quality(rig.send(11.0).status) == "Uncertain"
+    assert "product" in rig["Aw.Reason"] and "Aw.Spec" in rig.active
+    assert rig.send(7.0, Product="Dog").status == s.GOOD
+
+
+def test_a_model_swap_does_not_make_a_reading_from_before_the_start_good():
+    rig = Rig()
+    rig.send(Running=False)
+    rig.send(Running=True, after=60)
+    assert s.quality(rig.send(7.0, age=30).status) == "Uncertain"
+    rig.line.set_model("Aw", "", model(), "v2", rig.now, rig.out)
+    assert s.quality(rig.aw.status) == "Uncertain"
+
+
+@pytest.mark.parametrize(("ago", "alarms"), [(7200, True), (3000, True), (1790, True), (1500, False)])
+def test_a_result_that_may_be_of_a_stricter_product_is_held_to_that(ago, alarms):
+    """Nothing was set until an hour ago. Cat, whose limit is 0.55, gave way to Dog half an hour ago."""
+    rig = Rig(line="purge_s = 60", moisture="dead_time_s = 120", sensor=PRODUCTS)
+    rig.send(Product="Dog", after=7200)
+    rig.send(Product="Cat", after=60)
+    rig.send(Product="Dog", after=1740)
+    rig.wait(1800, step=600)
+    rig.line.check_lab(rig.sample(0.6, ago=ago), rig.now, rig.out)
+    assert ("Aw.LabSpec" in rig.active) == alarms
