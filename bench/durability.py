@@ -38,16 +38,19 @@ anonymous = "operator"
 url = "{url}"
 database = "{database}"
 """
+# A chart holds its open block in memory, and the default 60 s would span most of the outage at this rate.
 _LINE = """
 [[line]]
 name = "{}"
 [[line.input]]
 name = "Moisture"
 range = [0, 30]
+chart = {{ block_s = 1, learn_s = 60 }}
 [[line.soft_sensor]]
 name = "Aw"
 model = "aw.model"
 spec = {{ high = 0.65 }}
+chart = {{ block_s = 1, learn_s = 60 }}
 """
 
 

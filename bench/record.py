@@ -69,7 +69,7 @@ def write(folder):
             usual = paced(lines, rate, 20, plain.append)[0]
         floor, _, idle = paced(lines, rate, 10, lambda _: None)
         print(
-            f"{lines} lines, {rate:,} readings/s: {own - floor + others:.1f} µs per reading",
+            f"lines {lines}, {rate:,} readings/s: {own - floor + others:.1f} µs per reading",
             f"({own - floor:.1f} in append), against {usual - floor:.1f} with a row per value;",
             f"p99 wake-up {np.percentile(late, 99):.1f} ms late, against {np.percentile(idle, 99):.1f} idle",
             flush=True,

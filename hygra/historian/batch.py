@@ -54,7 +54,7 @@ class Numbers:
 
 
 class Batch:
-    """One transaction's worth. Readings are packed at once, so their objects die young."""
+    """One transaction's worth. Readings are packed, so that the garbage collector has nothing to scan."""
 
     def __init__(self, numbers: Numbers) -> None:
         self._numbers = numbers

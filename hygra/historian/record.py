@@ -28,6 +28,8 @@ HEARTBEAT_S = 5
 STALLED_AFTER_S = 20
 MAX_HELD_BYTES = 64_000_000
 """What is held in memory while the disk fails: about 650,000 readings with their predictions."""
+_PACK_AT = 100
+"""Small outcomes are packed many at a time: one by one, with cold caches, costs several times as much."""
 
 
 class FolderInUse(HygraError):
@@ -88,6 +90,8 @@ class Record:
             self._resources = stack.pop_all()
         self._numbers = Numbers(self._writer.signals)
         self._guard = threading.Lock()
+        self._fresh: deque[Outcome] = deque()
+        self._fresh_size = 0
         self._open = Batch(self._numbers)
         self._queue: deque[Batch] = deque()
         self._queued_bytes = 0
@@ -119,18 +123,11 @@ class Record:
 
     def append(self, outcome: Outcome) -> None:
         """Never waits for the disk, and never raises. An outcome is committed whole or not at all."""
-        with self._guard:
-            if self._queued_bytes >= MAX_HELD_BYTES and (cause := self.failure):
-                self._overflow = self._overflow or _Overflow(cause)
-                self._overflow.add(outcome)
-                self._open.keep(outcome)
-                return
-            if self._overflow:
-                self._end_overflow()
-            self._open.add(outcome)
-            if self._open.size >= VOLUME_BYTES:
-                self._enqueue()
-                self._wake.set()
+        self._fresh.append(outcome)
+        self._fresh_size += 1 + len(outcome.readings) + len(outcome.late)
+        if self._fresh_size >= _PACK_AT:
+            with self._guard:
+                self._pack()
 
     def commit(self) -> Future[None]:
         """Done once all that was appended so far is on disk.
@@ -145,6 +142,7 @@ class Record:
             elif self.failure != self._error:
                 future.set_exception(HygraError(self.failure))
             else:
+                self._pack()
                 self._open.waiting.append(future)
         self._wake.set()
         return future
@@ -176,6 +174,22 @@ class Record:
                 return
             self._flush()
 
+    def _pack(self) -> None:
+        self._fresh_size = 0
+        while self._fresh:
+            outcome = self._fresh.popleft()
+            if self._queued_bytes >= MAX_HELD_BYTES and (cause := self.failure):
+                self._overflow = self._overflow or _Overflow(cause)
+                self._overflow.add(outcome)
+                self._open.keep(outcome)
+                continue
+            if self._overflow:
+                self._end_overflow()
+            self._open.add(outcome)
+            if self._open.size >= VOLUME_BYTES:
+                self._enqueue()
+                self._wake.set()
+
     def _enqueue(self) -> None:
         self._open.alive = self.clock() if self._serving else None
         self._queue.append(self._open)
@@ -190,6 +204,7 @@ class Record:
         try:
             self._write_queue()
             with self._guard:
+                self._pack()
                 self._end_overflow()
                 batch = self._open
                 beat = self._serving and time.monotonic() - self._written >= HEARTBEAT_S

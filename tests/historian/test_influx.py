@@ -220,6 +220,8 @@ def test_refused_lines_are_set_aside_reported_and_never_deleted(tmp_path, influx
     assert aside.count("\nreadings,line=L1,signal=Aw") == 40
     assert "field type conflict" in aside
     assert REFUSED_NAME in copy.fault
+    influxd.write(aside, mended := influxd.database())
+    assert influxd.query("SELECT count(lower) FROM readings", mended)[0]["count"] == 40
     assert len(reader.series("L1", "Aw", 0, FOREVER).times) == 40
     (record.data_dir / REFUSED_NAME).unlink()
     assert copy.flush(60)
