@@ -31,7 +31,8 @@ LONGEST_PAUSE_S: Final = 8.0
 MAX_WAITING: Final = 100
 MAX_REMEMBERED: Final = 10_000
 
-_HASHER = argon2.PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+# One of OWASP's settings. glibc gives a block back only from 32 MiB up, and keeps a smaller one per thread.
+_HASHER = argon2.PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
 
 
 def hash_password(password: str) -> str:

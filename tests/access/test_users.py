@@ -69,7 +69,7 @@ async def test_an_unknown_user_costs_a_hash_like_any_other(users, monkeypatch):
     assert await users.authenticate("nobody", "guess", "a") is None
     await users.authenticate("olga", "guess", "b")
     assert (
-        checked[0].split("$")[:4] == checked[1].split("$")[:4] == ["", "argon2id", "v=19", "m=19456,t=2,p=1"]
+        checked[0].split("$")[:4] == checked[1].split("$")[:4] == ["", "argon2id", "v=19", "m=47104,t=1,p=1"]
     )
 
 

@@ -1,16 +1,19 @@
 """What the acceptance checks leave out: limits, lifetimes, triggering, overflow and stalled clients."""
 
 import asyncio
+import gc
 import socket
+import weakref
 
 import numpy as np
 import pytest
 from asyncua import ua
+from asyncua.ua.ua_binary import nodeid_to_binary
 
 from hygra.nodeset.node import standard
 from hygra.records import Reading
 from hygra.server.stack import limits
-from tests.server.wire_client import write_value
+from tests.server.wire_client import plant_id, write_value
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -216,3 +219,89 @@ async def test_what_crashed_clients_left_gives_way(served, client, limit, monkey
         assert (await crashing.monitor(await crashing.subscribe(), "Line1.Aw")).StatusCode.is_good()
         crashing.close()
     assert kept in publishing.subscriptions
+
+
+async def modify(client, subscription, item, **parameters):
+    asked = ua.MonitoredItemModifyRequest(item.MonitoredItemId, ua.MonitoringParameters(1, **parameters))
+    params = ua.ModifyMonitoredItemsParameters(subscription, ua.TimestampsToReturn.Both, [asked])
+    return (await client.ask("ModifyMonitoredItems", params)).Results[0]
+
+
+@pytest.mark.parametrize(("before_ms", "after_ms"), [(100, 0), (3_600_000, 10)])
+async def test_a_new_sampling_interval_leaves_the_client_with_the_newest_value(
+    served, client, line, before_ms, after_ms
+):
+    feed(served, line, 6.0)
+    number = await client.subscribe()
+    item = await client.monitor(number, f"{line}.Moisture", SamplingInterval=before_ms)
+    feed(served, line, 7.0)
+    await modify(client, number, item, SamplingInterval=after_ms, QueueSize=100)
+    feed(served, line, 45.0)
+    await asyncio.sleep(0.15)
+    assert (await client.notifications())[-1][1].StatusCode.name == "BadOutOfRange"
+
+
+async def test_what_a_client_leaves_is_freed_without_the_garbage_collector(served, client, line):
+    number = await client.subscribe()
+    first = await client.monitor(number, f"{line}.Moisture", SamplingInterval=3_600_000)
+    await client.monitor(number, line, Filter=event_filter(1))
+    feed(served, line, 7.0)
+    item = first.MonitoredItemId
+    await client.ask("SetTriggering", ua.SetTriggeringParameters(number, item, [item]))
+    subscription = served.server.stack.publishing.subscriptions[number]
+    left = [weakref.ref(each) for each in (subscription, *subscription.items.values())]
+    del subscription
+    gc.disable()
+    try:
+        await client.ask("CloseSession", b"\1")
+        assert [each() for each in left] == [None] * 3
+    finally:
+        gc.enable()
+
+
+def event_filter(clauses, name="Severity"):
+    field = ua.SimpleAttributeOperand(standard("BaseEventType"), [ua.QualifiedName(name)], 13)
+    return ua.EventFilter([field] * clauses)
+
+
+@pytest.mark.parametrize("large", [event_filter(1000), event_filter(1, "x" * 100_000)])
+async def test_a_large_filter_counts_against_the_limit_of_items(client, line, large, monkeypatch):
+    monkeypatch.setattr(limits, "ITEMS_PER_SESSION", 200)
+    number = await client.subscribe()
+    assert (await client.monitor(number, line, Filter=large)).StatusCode.name == "BadTooManyMonitoredItems"
+    item = await client.monitor(number, line, Filter=event_filter(1))
+    assert (await modify(client, number, item, Filter=event_filter(100))).StatusCode.is_good()
+    assert (await modify(client, number, item, Filter=large)).StatusCode.name == "BadTooManyMonitoredItems"
+
+
+async def test_a_long_index_range_is_not_kept(client, line):
+    wanted = ua.ReadValueId(plant_id(f"{line}.Spectrum"), 13, "0" * 100_000)
+    items = [ua.MonitoredItemCreateRequest(wanted, Mode.Reporting)]
+    params = ua.CreateMonitoredItemsParameters(await client.subscribe(), ua.TimestampsToReturn.Both, items)
+    [result] = (await client.ask("CreateMonitoredItems", params)).Results
+    assert result.StatusCode.name == "BadIndexRangeInvalid"
+
+
+async def test_links_are_limited_for_the_whole_subscription(client, line, monkeypatch):
+    monkeypatch.setattr(limits, "TRIGGER_LINKS", 3)
+    number = await client.subscribe()
+    both = [(await client.monitor(number, f"{line}.Aw")).MonitoredItemId for _ in range(2)]
+    await client.ask("SetTriggering", ua.SetTriggeringParameters(number, both[0], both))
+    with pytest.raises(ua.uaerrors.BadTooManyOperations):
+        await client.ask("SetTriggering", ua.SetTriggeringParameters(number, both[1], both))
+
+
+async def test_a_client_that_asks_for_much_and_takes_nothing_is_dropped(served, client, line, monkeypatch):
+    monkeypatch.setattr(limits, "UNSENT_BYTES", 8 << 20)
+    feed(served, line, np.ones(700), signal="Spectrum")
+    greedy = await served.connect()
+    connection = served.server.stack.sessions.by_token[nodeid_to_binary(greedy.token)].connection
+    greedy.writer.transport.pause_reading()
+    for _ in range(4):
+        greedy.post(
+            "Read", ua.ReadParameters(NodesToRead=[ua.ReadValueId(plant_id(f"{line}.Spectrum"), 13)] * 999)
+        )
+    while not connection.stalled or connection.tasks:
+        await asyncio.sleep(0.01)
+    assert connection.closed
+    assert await client.value(f"{line}.Spectrum") == [1] * 700

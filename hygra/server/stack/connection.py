@@ -138,6 +138,14 @@ class Connection(asyncio.Protocol):
     def send(self, request_id: int, message: bytes) -> None:
         if not self.closed:
             self._transport.write(self.channel.wrap(request_id, message))
+            if self.stalled:
+                self._bound_unsent()
+
+    def _bound_unsent(self) -> None:
+        unsent = {each: each._transport.get_write_buffer_size() for each in self._connections}
+        if sum(unsent.values()) > limits.UNSENT_BYTES:
+            cause = "it does not take the responses that it asks for"
+            max(unsent, key=unsent.__getitem__).reject(Fault(Code.BadTcpNotEnoughResources, cause))
 
     def data_received(self, data: bytes) -> None:
         """Reads no more from a client that takes no responses, has many under way, or has had its turn."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import math
 import time
@@ -44,7 +45,8 @@ class Item:
         self.enabled = self.reporting = False
         self.links: tuple[Item, ...] = ()
         """The items that this one triggers."""
-        self.release: Callable[[], object] = lambda: None
+        self.release: Callable[[Any], object] = lambda item: None
+        """Takes it off the list of whatever feeds it."""
 
     def configure(self, asked: ua.MonitoringParameters, timestamps: int) -> object:
         """Returns the FilterResult. Raises Fault, having changed nothing, if the filter will not do."""
@@ -62,6 +64,11 @@ class Item:
             self.queue.clear()
         elif self.reporting:
             self.report()
+
+    def close(self) -> None:
+        self.set_mode(Mode.Disabled)
+        self.release(self)
+        self.links = ()
 
     def report(self) -> None:
         if self.queue:
@@ -102,6 +109,7 @@ class DataItem(Item):
         self._last, self._last_stamps = b"", wire.stamps(None, 0)
         self._next_sample_s = 0.0
         self._held: tuple[bytes, Stamps] | None = None
+        self._timer: asyncio.Handle | None = None
 
     def configure(self, asked: ua.MonitoringParameters, timestamps: int) -> object:
         self._trigger, self._deadband = self._filter(asked.Filter)
@@ -110,7 +118,9 @@ class DataItem(Item):
         self.size = int(limits.clamp(asked.QueueSize, limits.VALUE_QUEUE))
         self._timestamps = timestamps
         self._plain = self._trigger == _Trigger.StatusValue and not (self._deadband or self._index_range)
-        return super().configure(asked, timestamps)
+        super().configure(asked, timestamps)
+        self._sample_held()
+        return None
 
     def _filter(self, asked: Any) -> tuple[_Trigger, float]:
         if asked is None:
@@ -134,9 +144,10 @@ class DataItem(Item):
     def set_mode(self, mode: Mode) -> None:
         was_enabled = self.enabled
         super().set_mode(mode)
-        if not was_enabled:
-            self._last, self._next_sample_s, self._held = b"", 0.0, None
-            self.poll()
+        if not self.enabled:
+            self._end_interval()
+        elif not was_enabled:
+            self._report_anew()
 
     def poll(self) -> None:
         content, source_time = self._read()
@@ -145,8 +156,12 @@ class DataItem(Item):
     def resend(self) -> None:
         """Reports the present value, unless one is waiting already."""
         if self.reporting and not self.queue:
-            self._last, self._next_sample_s = b"", 0.0
-            self.poll()
+            self._report_anew()
+
+    def _report_anew(self) -> None:
+        self._end_interval()
+        self._last = b""
+        self.poll()
 
     def offer(self, content: bytes, stamps: Stamps) -> None:
         if not self.enabled or (self.sampling_ms and self._too_soon(content, stamps)):
@@ -168,17 +183,23 @@ class DataItem(Item):
         loop = self.subscription.loop
         now = loop.time()
         if now >= self._next_sample_s:
-            self._next_sample_s, self._held = now + self.sampling_ms / 1000, None
+            self._end_interval()
+            self._next_sample_s = now + self.sampling_ms / 1000
             return False
-        if self._held is None:
-            loop.call_at(self._next_sample_s, self._sample_held, self._next_sample_s)
+        self._timer = self._timer or loop.call_at(self._next_sample_s, self._sample_held)
         self._held = content, stamps
         return True
 
-    def _sample_held(self, due_s: float) -> None:
-        if self._held and due_s == self._next_sample_s:
-            self._next_sample_s = 0.0
-            self.offer(*self._held)
+    def _end_interval(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._next_sample_s, self._held, self._timer = 0.0, None, None
+
+    def _sample_held(self) -> None:
+        held = self._held
+        self._end_interval()
+        if held:
+            self.offer(*held)
 
     def _passes(self, content: bytes, stamps: Stamps) -> bool:
         """A change of status always passes (Part 4, 7.22.2)."""
@@ -216,8 +237,6 @@ def _distance(one: bytes, other: bytes) -> float:
 
 class EventItem(Item):
     """`line` is None for the Server object, which hears every line."""
-
-    weight = limits.EVENT_ITEM_WEIGHT
 
     def __init__(self, subscription: Subscription, line: str | None) -> None:
         super().__init__(subscription, subscription.events_ready)

@@ -19,6 +19,8 @@ STRANGER_BYTES: Final = 65_535
 REQUEST_BYTES: Final = 4 << 20
 REQUEST_CHUNKS: Final = REQUEST_BYTES // 4096
 RESPONSE_BYTES: Final = 16 << 20
+UNSENT_BYTES: Final = 64 << 20
+"""Responses that all clients together have not taken. Past it, the one that has left most is dropped."""
 REQUESTS_UNDER_WAY: Final = 16
 """Slow requests at once on a connection. More wait in the network's buffers."""
 
@@ -36,10 +38,12 @@ SUBSCRIPTIONS_PER_SESSION: Final = 200
 ITEMS: Final = 200_000
 ITEMS_PER_SESSION: Final = 50_000
 EVENT_ITEM_WEIGHT: Final = 20
-"""An event item counts as this many items, for its filter."""
+FILTER_BYTES: Final = 64
+"""An event item counts as that many items or, if more, as one for each so many bytes of its filter."""
 ITEM_BYTES: Final = 256
 """A long value counts as one more item for each so many bytes."""
-TRIGGER_LINKS: Final = 1_000
+TRIGGER_LINKS: Final = 10_000
+"""In one subscription."""
 PUBLISHING_MS: Final = (10, 3_600_000)
 HURRIED_MS: Final = 100
 """A publishing interval below this is halved."""

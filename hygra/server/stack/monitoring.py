@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from asyncua import ua
-from asyncua.ua.ua_binary import extensionobject_to_binary
+from asyncua.ua.ua_binary import extensionobject_to_binary, struct_to_binary
 
 from hygra.nodeset.node import Node
 from hygra.records import AlarmEvent
@@ -49,7 +49,8 @@ class Monitoring:
         def create_one(asked: ua.MonitoredItemCreateRequest) -> bytes:
             wanted, subscription = asked.ItemToMonitor, own(session, params.SubscriptionId)
             item = self._item(session, subscription, wanted)
-            self._publishing.require_room(session, item)
+            item.weight = max(item.weight, _weight(asked.RequestedParameters))
+            self._publishing.require_room(session, item, item.weight)
             revised = _configure(item, asked.RequestedParameters, chosen)
             self._connect(item, wanted)
             item.set_mode(asked.MonitoringMode)
@@ -65,10 +66,7 @@ class Monitoring:
             if not content[1] & 1:
                 raise Fault(Code.BadNotReadable)
             return EventItem(subscription, node.identifier if node else None)
-        if (
-            wire.status_of(within(wire.content(ua.Variant("")), wanted.IndexRange))
-            == Code.BadIndexRangeInvalid
-        ):
+        if within(wire.content(ua.Variant("")), wanted.IndexRange) == wire.bad(Code.BadIndexRangeInvalid):
             raise Fault(Code.BadIndexRangeInvalid)
         item = DataItem(subscription, partial(self._space.sample, wanted, session.user), wanted)
         item.weight += max(len(content), 8 * sum(node.array_dimensions if node else ())) // limits.ITEM_BYTES
@@ -88,23 +86,23 @@ class Monitoring:
         node, values = self._space.node(wanted.NodeId), self._space.values
         if isinstance(item, EventItem):
             self._listeners.add(item)
-            item.release = partial(self._listeners.remove, item)
+            item.release = self._listeners.remove
         elif isinstance(item, DataItem) and wanted.AttributeId == Attribute.Value:
             if node and node.value is None:
                 values.watch(node, item)
-                item.release = partial(values.unwatch, node, item)
+                item.release = partial(values.unwatch, node)
             elif item.fastest_ms:
                 self._clocks.add(item)
-                item.release = partial(self._clocks.remove, item)
+                item.release = self._clocks.remove
 
     def modify(self, session: Session, request: Request) -> Answer:
         params = request.decode(ua.ModifyMonitoredItemsParameters)
         subscription, chosen = own(session, params.SubscriptionId), timestamps(params.TimestampsToReturn)
 
         def modify_one(asked: ua.MonitoredItemModifyRequest) -> bytes:
-            return EMPTY + _configure(
-                item_of(subscription, asked.MonitoredItemId), asked.RequestedParameters, chosen
-            )
+            item = item_of(subscription, asked.MonitoredItemId)
+            self._publishing.grow_item(session, item, _weight(asked.RequestedParameters))
+            return EMPTY + _configure(item, asked.RequestedParameters, chosen)
 
         return results(params.ItemsToModify, modify_one, lambda code: UINT32.pack(code) + _NOT_REVISED)
 
@@ -120,7 +118,7 @@ class Monitoring:
         trigger = find(params.TriggeringItemId)
         require_some(params.LinksToAdd or params.LinksToRemove)
         links = dict.fromkeys(item for item in trigger.links if item in living)
-        if len(links) + len(params.LinksToAdd) > limits.TRIGGER_LINKS:
+        if sum(len(item.links) for item in living) + len(params.LinksToAdd) > limits.TRIGGER_LINKS:
             raise Fault(Code.BadTooManyOperations)
 
         def unlink(number: int) -> None:
@@ -176,6 +174,13 @@ def _offer(listeners: Iterable[EventItem], alarms: Iterable[AlarmEvent]) -> None
         fields = events.fields(alarm)
         for listener in listeners:
             listener.offer(alarm.line, fields)
+
+
+def _weight(asked: ua.MonitoringParameters) -> int:
+    """An event filter is kept, and is run on each event."""
+    if not isinstance(asked.Filter, ua.EventFilter):
+        return 0
+    return max(limits.EVENT_ITEM_WEIGHT, len(struct_to_binary(asked.Filter)) // limits.FILTER_BYTES)
 
 
 def _configure(item: Item, asked: ua.MonitoringParameters, chosen: int) -> bytes:

@@ -10,7 +10,7 @@ from asyncua import ua
 
 from hygra.server.stack import limits, wire
 from hygra.server.stack.connection import Answer, Request
-from hygra.server.stack.items import DataItem, Item, Mode
+from hygra.server.stack.items import DataItem, Item
 from hygra.server.stack.operations import results, statuses
 from hygra.server.stack.sessions import Session
 from hygra.server.stack.subscription import Publish, Subscription
@@ -142,11 +142,11 @@ class Publishing:
             self.remove_item(subscription, number)
         del self.subscriptions[subscription.id]
 
-    def require_room(self, session: Session, item: Item) -> None:
+    def require_room(self, session: Session, item: Item, weight: int) -> None:
         held = sum(subscription.weight for subscription in session.subscriptions.values())
-        if held + item.weight > limits.ITEMS_PER_SESSION:
+        if held + weight > limits.ITEMS_PER_SESSION:
             raise Fault(Code.BadTooManyMonitoredItems)
-        while self.weight + item.weight > limits.ITEMS:
+        while self.weight + weight > limits.ITEMS:
             self._drop_abandoned(Code.BadTooManyMonitoredItems, keep=item.subscription)
 
     def _drop_abandoned(self, refusal: int, keep: Subscription | None = None) -> None:
@@ -160,16 +160,23 @@ class Publishing:
     def add_item(self, item: Item) -> int:
         subscription = item.subscription
         subscription.items[number := next(subscription.item_ids)] = item
-        subscription.weight += item.weight
-        self.weight += item.weight
+        self._carry(subscription, item.weight)
         return number
+
+    def grow_item(self, session: Session, item: Item, weight: int) -> None:
+        if (more := weight - item.weight) > 0:
+            self.require_room(session, item, more)
+            self._carry(item.subscription, more)
+            item.weight = weight
 
     def remove_item(self, subscription: Subscription, number: int) -> None:
         item = subscription.items.pop(number)
-        item.set_mode(Mode.Disabled)
-        item.release()
-        subscription.weight -= item.weight
-        self.weight -= item.weight
+        item.close()
+        self._carry(subscription, -item.weight)
+
+    def _carry(self, subscription: Subscription, weight: int) -> None:
+        subscription.weight += weight
+        self.weight += weight
 
     def bound_backlog(self) -> None:
         backlogs = {

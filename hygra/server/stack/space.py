@@ -22,6 +22,7 @@ from hygra.status import BAD
 Attribute = ua.AttributeIds
 _Type = ua.VariantType
 _CURRENT_WRITE = 2
+_INDEX_RANGE_LENGTH = 100
 
 _PLANT_ATTRIBUTES: dict[int, tuple[ua.NodeClass | None, _Type, Callable[[Node], Any]]] = {
     Attribute.NodeId: (None, _Type.NodeId, lambda node: node.node_id),
@@ -151,6 +152,8 @@ def within(content: bytes, index_range: str | None) -> bytes:
     """The part of an array or text that an IndexRange asks for."""
     if not index_range or wire.status_of(content) >= BAD:
         return content
-    part = read_index_range(ua.DataValue(Reader(content).decode(ua.Variant)), index_range[:100])
+    if len(index_range) > _INDEX_RANGE_LENGTH:
+        return wire.bad(Code.BadIndexRangeInvalid)
+    part = read_index_range(ua.DataValue(Reader(content).decode(ua.Variant)), index_range)
     failure = part.StatusCode.value if part.StatusCode else 0
     return wire.content(part.Value or ua.Variant(), failure or wire.status_of(content))
