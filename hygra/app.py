@@ -6,16 +6,19 @@ import logging
 import signal
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 from hygra.actions.handover import answer_requests
-from hygra.config import PlantConfig
+from hygra.config import LineConfig, PlantConfig
 from hygra.engine import Engine
 from hygra.engine.chores import Chores
 from hygra.errors import HygraError
+from hygra.historian import open_history
 from hygra.line.binding import inputs_of
 from hygra.models.model import Model
 from hygra.records import Outcome
+from hygra.retraining.versions import Versions, digest_of, in_service, label
 from hygra.sensors import build_adapters, run_adapters
 from hygra.server import OpcServer
 
@@ -29,21 +32,34 @@ def check(plant: PlantConfig) -> list[str]:
     """Raises for what would stop `serve`. Returns a sentence on each soft sensor's models."""
     build_adapters(plant)
     findings = []
-    for line in plant.lines:
-        for sensor in line.soft_sensors:
-            for product in sensor.products:
-                place = f"{line.name}.{sensor.name}" + (f" for {product}" if product else "")
-                if path := sensor.model_for(product):
-                    model = Model.load(path)
-                    try:
-                        inputs = ", ".join(inputs_of(line, model))
-                    except HygraError as error:
-                        raise HygraError(f"{path}: {error}") from error
-                    doubt = "" if model.skilful else "; it does not beat the mean, so it is never Good"
-                    findings.append(f"{place}: {path.name}, {model.family} on {inputs}{doubt}")
-                else:
-                    findings.append(f"{place}: no model file; its models come from `hygra retrain`")
+    with open_history(plant) as history:
+        for line in plant.lines:
+            for sensor in line.soft_sensors:
+                versions, _ = in_service(history, line, sensor)
+                for product in sensor.products:
+                    place = f"{line.name}.{sensor.name}" + (f" for {product}" if product else "")
+                    findings.append(
+                        f"{place}: {_check_model(line, sensor.model_for(product), versions, product)}"
+                    )
     return findings
+
+
+def _check_model(line: LineConfig, path: Path | None, versions: Versions, product: str) -> str:
+    entry = versions.serving(product)
+    on_record = f"{label(entry.version)} is in service" if entry else versions.barred.get(product)
+    if not path:
+        return f"no model file; {on_record or 'its models come from `hygra retrain`'}"
+    model = Model.load(path)
+    try:
+        finding = f"{path.name}, {model.family} on {', '.join(inputs_of(line, model))}"
+    except HygraError as error:
+        raise HygraError(f"{path}: {error}") from error
+    if not model.skilful:
+        finding += "; it does not beat the mean, so it is never Good"
+    installed = versions.installed(product)
+    if installed and installed.digest == digest_of(model.to_bytes()) and entry != installed:
+        finding += f"; it has been replaced, and {on_record}"
+    return finding
 
 
 def serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
@@ -58,8 +74,13 @@ def serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
 
 async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def ask_to_stop(*_: object) -> None:
+        with suppress(RuntimeError):  # a second signal may find the loop closed
+            loop.call_soon_threadsafe(stop.set)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        signal.signal(number, ask_to_stop)
     gc.disable()
     adapters = build_adapters(plant)
     async with AsyncExitStack() as stack:

@@ -14,12 +14,16 @@ def list_(plant: PlantFile, as_json: AsJson = False) -> None:
     """List every soft sensor's model versions."""
     from hygra.config import load_plant
     from hygra.historian import open_history
-    from hygra.retraining.versions import by_sensor
+    from hygra.retraining.versions import by_sensor, in_service
     from hygra.tables.text import format_time
 
     config = load_plant(plant)
     with open_history(config) as history:
-        rows = [row for versions in by_sensor(history.models()).values() for row in versions.describe()]
+        found = by_sensor(history.models())
+        for line in config.lines:
+            for sensor in line.soft_sensors:
+                found[line.name, sensor.name], _ = in_service(history, line, sensor)
+    rows = [row for versions in found.values() for row in versions.describe()]
     for row in rows:
         row |= {
             key: format_time(row[key], config.server.timezone)

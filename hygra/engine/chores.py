@@ -6,6 +6,7 @@ A server does it beside the readings. A replay does it inline, on the data's clo
 import asyncio
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hygra.config import LineConfig, SoftSensorConfig
 from hygra.engine.core import Engine
@@ -145,7 +146,15 @@ async def retrain(engine: Engine, line: LineConfig, sensor: SoftSensorConfig, us
     async with engine.models.fitting:
         await engine.committed()
         job = Job(engine.plant, line, sensor, from_influxdb=await _influxdb_is_whole(engine))
-        return _keep(engine, line, sensor, await run_apart(job), user)
+        versions = engine.models.versions[line.name, sensor.name]
+        rivals = {product: versions.serving(product) for product in sensor.products}
+        verdicts = [
+            each
+            if versions.serving(each.product) == rivals[each.product]
+            else replace(each, better=False, summary="the model in service changed meanwhile: retrain again")
+            for each in await run_apart(job)
+        ]
+        return _keep(engine, line, sensor, verdicts, user)
 
 
 async def _influxdb_is_whole(engine: Engine) -> bool:

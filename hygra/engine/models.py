@@ -1,7 +1,7 @@
 """Puts model versions in service: from the plant file, by approval, by rollback."""
 
 import asyncio
-import hashlib
+import logging
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,8 +13,10 @@ from hygra.line.binding import inputs_of
 from hygra.models.model import Model
 from hygra.records import Json, ModelEntry, Outcome, Time
 from hygra.retraining.verdict import Verdict
-from hygra.retraining.versions import by_sensor, label
+from hygra.retraining.versions import by_sensor, digest_of, label, stored
 from hygra.status import BAD_INVALID_STATE, BAD_NOT_FOUND
+
+log = logging.getLogger(__name__)
 
 
 class ModelShelf:
@@ -36,24 +38,25 @@ class ModelShelf:
                     path, installed = sensor.model_for(product), versions.installed(product)
                     if path and (need_files or path.exists()):
                         digest = read(path)
+                        self._require_fit(line, digest, path.name)
                         if not installed or installed.digest != digest:
                             details = {"file": path.name, **summarise(self._loaded[digest])}
                             place = (line.name, sensor.name, product, versions.next)
                             self._add(
                                 ModelEntry(*place, now, "plant file", "installed", digest, details), out
                             )
-                    entry = versions.serving(product)
-                    if entry and (path or entry.step != "installed"):
+                    versions.load(line.config, sensor, product, self._model)
+                    if entry := versions.serving(product):
                         self._serve(entry, now, out)
-                    else:
-                        line.set_model(sensor.name, product, None, "", now, out)
+                    elif product in versions.barred:
+                        log.error("%s.%s: %s", line.name, sensor.name, versions.barred[product])
 
     def consider(self, line: str, sensor: str, verdict: Verdict, user: str, now: Time, out: Outcome) -> Json:
         """Keeps a retraining's candidate, as a proposal if it did better than the model in service."""
         result = {"line": line, "sensor": sensor, "product": verdict.product, "summary": verdict.summary}
         if verdict.file is None:
             return result | {"version": None, "step": None}
-        versions, digest = self.versions[line, sensor], hashlib.sha256(verdict.file).hexdigest()
+        versions, digest = self.versions[line, sensor], digest_of(verdict.file)
         if (waiting := versions.candidate(verdict.product)) and waiting.digest == digest:
             return result | {"version": waiting.version, "step": waiting.step, "digest": digest}
         out.files[digest] = verdict.file
@@ -99,20 +102,27 @@ class ModelShelf:
         config = self._lines[entry.line].config
         if not any(s.name == entry.sensor and entry.product in s.products for s in config.soft_sensors):
             raise Refused(f"{entry.line}.{entry.sensor} no longer has the product {entry.product!r}")
+        self._require_fit(self._lines[entry.line], entry.digest, label(entry.version))
         self._serve(entry, entry.time, out)
         self._add(entry, out)
+        self.versions[entry.line, entry.sensor].barred.pop(entry.product, None)
         return entry
 
     def _serve(self, entry: ModelEntry, now: Time, out: Outcome) -> None:
-        if entry.digest not in self._loaded:
-            self._loaded[entry.digest] = Model.from_bytes(self._history.file(entry.digest))
-        line, model = self._lines[entry.line], self._loaded[entry.digest]
-        try:
-            inputs_of(line.config, model)
-        except HygraError as error:
-            raise Refused(f"model {entry.details.get('file', label(entry.version))}: {error}") from error
+        line, model = self._lines[entry.line], self._model(entry.digest)
         line.set_model(entry.sensor, entry.product, model, label(entry.version), now, out)
         self.serving[entry.line, entry.sensor, entry.product] = model
+
+    def _model(self, digest: str) -> Model:
+        if digest not in self._loaded:
+            self._loaded[digest] = stored(self._history, digest)
+        return self._loaded[digest]
+
+    def _require_fit(self, line: Line, digest: str, name: str) -> None:
+        try:
+            inputs_of(line.config, self._model(digest))
+        except HygraError as error:
+            raise Refused(f"model {name}: {error}") from error
 
     def _add(self, entry: ModelEntry, out: Outcome) -> None:
         self.versions[entry.line, entry.sensor].entries.append(entry)
@@ -121,7 +131,7 @@ class ModelShelf:
     def _read(self, path: Path, out: Outcome) -> str:
         model = Model.load(path)
         content = model.to_bytes()
-        digest = hashlib.sha256(content).hexdigest()
+        digest = digest_of(content)
         self._loaded[digest], out.files[digest] = model, content
         return digest
 

@@ -23,6 +23,9 @@ MIN_GAIN = 0.05
 """The share by which a candidate must lower the RMSE."""
 MAX_P = 0.1
 """For a one-sided paired t test on the absolute errors."""
+SLIP = 6
+"""A slip is a result that both models miss by this many robust deviations of the better one."""
+MOST_SLIPS = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,23 @@ class Contest:
             )
         earlier, later = self.pairs[:-count], self.pairs[-count:]
         model = self._fit(self._still_true(earlier), serving)
-        ours, theirs = self._errors(model, later), self._errors(serving, later)
+        ours, theirs = _without_slips(self._errors(model, later), self._errors(serving, later))
         rmse, rival_rmse = _rms(ours), _rms(theirs)
         better = model.skilful and rmse <= (1 - MIN_GAIN) * rival_rmse
         better = better and bool(stats.ttest_rel(abs(ours), abs(theirs), alternative="less").pvalue < MAX_P)
         outcome = "better" if better else "not clearly better" if model.skilful else "no better than the mean"
-        summary = (
-            f"RMSE {rmse:.3g} against {rival_rmse:.3g} in service, on the last {count} samples: {outcome}"
+        basis = f"the last {count} samples" + f", leaving out {count - len(ours)} as mistyped" * (
+            len(ours) < count
         )
+        summary = f"RMSE {rmse:.3g} against {rival_rmse:.3g} in service, on {basis}: {outcome}"
         details: Json = {
             "trained_until": earlier[-1][0].time,
-            "comparison": {"samples": count, "rmse": rmse, "rival_rmse": rival_rmse, "rival": entry.version},
+            "comparison": {
+                "samples": len(ours),
+                "rmse": rmse,
+                "rival_rmse": rival_rmse,
+                "rival": entry.version,
+            },
         }
         return Verdict(self.product, summary, model.to_bytes(), better, entry.digest, details)
 
@@ -70,7 +79,8 @@ class Contest:
             return pairs
         count = max(MIN_HELD_OUT, len(pairs) // 6)
         choices = (pairs, pairs[len(pairs) // 2 :])
-        whole, half = (_rms(self._errors(self._fit(c[:-count]), pairs[-count:])) for c in choices)
+        errors = (self._errors(self._fit(choice[:-count]), pairs[-count:]) for choice in choices)
+        whole, half = map(_rms, _without_slips(*errors))
         return choices[half < (1 - 2 * MIN_GAIN) * whole]
 
     def _fit(self, pairs: Pairs, like: Model | None = None) -> Model:
@@ -99,6 +109,13 @@ class Contest:
                 if pair.predicted is not None:
                     predicted[i] = pair.predicted - (pair.bias or 0)
         return predicted - np.array([sample.value for sample, _ in pairs], dtype=np.float64)
+
+
+def _without_slips(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Two models' errors without the few results that both miss by far, which would drown the difference."""
+    usual = 1.4826 * min(float(np.median(abs(errors))) for errors in (first, second))
+    slips = np.minimum(abs(first), abs(second)) > SLIP * usual
+    return (first[~slips], second[~slips]) if slips.mean() <= MOST_SLIPS else (first, second)
 
 
 def _rms(errors: Floats) -> float:

@@ -10,10 +10,10 @@ from hygra.historian import History, open_history
 from hygra.line.binding import inputs_of
 from hygra.line.pairing import Pair
 from hygra.models.model import Model
-from hygra.records import Json
+from hygra.records import Json, ModelEntry
 from hygra.retraining.pairs import fetch_pairs, serves
 from hygra.retraining.verdict import Verdict
-from hygra.retraining.versions import Versions
+from hygra.retraining.versions import in_service
 
 
 def training_inputs(line: LineConfig, sensor: SoftSensorConfig, serving: Model | None) -> list[str]:
@@ -26,9 +26,7 @@ def pair_table(history: History, line: LineConfig, sensor: SoftSensorConfig, zon
     """A row per lab result, fit for `hygra train`. An unpaired one has a reason and no readings."""
     from hygra.tables.text import format_time
 
-    versions = Versions(history.models(line.name, sensor.name))
-    entry = next(filter(None, map(versions.serving, sensor.products)), None)
-    serving = Model.from_bytes(history.file(entry.digest)) if entry else None
+    serving = next(iter(in_service(history, line, sensor)[1].values()), None)
     found = fetch_pairs(history, line, sensor, training_inputs(line, sensor, serving))
     blank = dict.fromkeys(name for _, p in found if isinstance(p, Pair) for name in p.inputs)
     return [
@@ -57,8 +55,10 @@ class Job:
 
     def run(self) -> list[Verdict]:
         with closing(self._history()) as history:
-            versions = Versions(history.models(self.line.name, self.sensor.name))
-            return [self._retrain(history, versions, product) for product in self.sensor.products]
+            versions, models = in_service(history, self.line, self.sensor)
+            return [
+                self._retrain(history, p, versions.serving(p), models.get(p)) for p in self.sensor.products
+            ]
 
     def _history(self) -> History:
         if self.from_influxdb and self.plant.historian.influxdb:
@@ -67,11 +67,11 @@ class Job:
             return InfluxReader(self.plant.historian.influxdb)
         return open_history(self.plant)
 
-    def _retrain(self, history: History, versions: Versions, product: str) -> Verdict:
+    def _retrain(
+        self, history: History, product: str, entry: ModelEntry | None, serving: Model | None
+    ) -> Verdict:
         from hygra.retraining.candidate import Contest
 
-        entry = versions.serving(product)
-        serving = Model.from_bytes(history.file(entry.digest)) if entry else None
         found = fetch_pairs(history, self.line, self.sensor, training_inputs(self.line, self.sensor, serving))
         pairs = [(sample, p) for sample, p in found if isinstance(p, Pair) and serves(product, p)]
         if len(pairs) < (needed := self.sensor.retrain.min_samples):

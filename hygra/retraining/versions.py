@@ -1,9 +1,16 @@
 """Which of a soft sensor's model versions is in service, which waits, and which came before."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
+from hygra.config import LineConfig, SoftSensorConfig
+from hygra.errors import HygraError
+from hygra.historian import History
+from hygra.line.binding import inputs_of
+from hygra.models.model import Model
 from hygra.records import Json, ModelEntry
 
 
@@ -11,11 +18,17 @@ def label(version: int) -> str:
     return f"v{version}"
 
 
+def digest_of(file: bytes) -> str:
+    return hashlib.sha256(file).hexdigest()
+
+
 @dataclass
 class Versions:
     """All is derived from one soft sensor's append-only entries."""
 
     entries: list[ModelEntry] = field(default_factory=list)
+    barred: dict[str, str] = field(default_factory=dict)
+    """By product, why the plant file keeps the version last chosen out of service. `load` finds this out."""
 
     @property
     def next(self) -> int:
@@ -35,8 +48,28 @@ class Versions:
                 versions[-2:] = [entry.version]
         return [origin for version in versions if (origin := self.origin(version))]
 
-    def serving(self, product: str) -> ModelEntry | None:
+    def chosen(self, product: str) -> ModelEntry | None:
         return next(reversed(self.succession(product)), None)
+
+    def serving(self, product: str) -> ModelEntry | None:
+        return None if product in self.barred else self.chosen(product)
+
+    def load(
+        self, line: LineConfig, sensor: SoftSensorConfig, product: str, model_of: Callable[[str], Model]
+    ) -> Model | None:
+        """The model in service, if the plant file as it now stands leaves one. `model_of` takes a digest."""
+        if not (entry := self.chosen(product)):
+            return None
+        steps = [each.step for each in self._of(product) if each.version == entry.version]
+        model = model_of(entry.digest)
+        try:
+            if steps[-1] == "installed" and not sensor.model_for(product):
+                raise HygraError("the plant file no longer names its file")
+            inputs_of(line, model)
+        except HygraError as error:
+            self.barred[product] = f"{label(entry.version)} is out of service: {error}"
+            return None
+        return model
 
     def installed(self, product: str) -> ModelEntry | None:
         """The last version that came from the plant file."""
@@ -53,8 +86,8 @@ class Versions:
         return [self._row(origin, last) for last in latest.values() if (origin := self.origin(last.version))]
 
     def _row(self, origin: ModelEntry, last: ModelEntry) -> Json:
-        if origin == self.serving(origin.product):
-            state = "in service"
+        if origin == self.chosen(origin.product):
+            state = "out of service" if origin.product in self.barred else "in service"
         elif origin == self.candidate(origin.product):
             state = "candidate"
         else:
@@ -75,6 +108,19 @@ class Versions:
 
     def _of(self, product: str) -> list[ModelEntry]:
         return [entry for entry in self.entries if entry.product == product]
+
+
+def in_service(
+    history: History, line: LineConfig, sensor: SoftSensorConfig
+) -> tuple[Versions, dict[str, Model]]:
+    """A soft sensor's versions on record, and the model in service for each product that has one."""
+    versions, model_of = Versions(history.models(line.name, sensor.name)), partial(stored, history)
+    models = {product: versions.load(line, sensor, product, model_of) for product in sensor.products}
+    return versions, {product: model for product, model in models.items() if model}
+
+
+def stored(history: History, digest: str) -> Model:
+    return Model.from_bytes(history.file(digest))
 
 
 def by_sensor(entries: Iterable[ModelEntry]) -> defaultdict[tuple[str, str], Versions]:

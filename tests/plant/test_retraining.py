@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hygra import actions, status
+from hygra import actions, app, status
 from hygra.actions import perform
+from hygra.config import load_plant
 from hygra.engine import Engine
 from hygra.engine.chores import Chores
 from hygra.errors import Refused
-from hygra.records import ModelEntry, to_datetime, to_time
+from hygra.records import ModelEntry, Outcome, Reading, to_datetime, to_time
 from hygra.retraining.schedule import next_run
 from hygra.retraining.versions import Versions
 from tests.plants import ENGINEER, HOUR, Clock, feed, take_samples, true_aw, write_plant
@@ -143,3 +144,76 @@ def test_versions_agree_with_a_plain_stack(steps):
         stack[-1] if stack else None,
         candidate,
     )
+
+
+def edit(plant, old, new):
+    plant.path.write_text(plant.path.read_text().replace(old, new))
+    return load_plant(plant.path)
+
+
+async def test_a_candidate_is_not_proposed_if_its_rival_left_during_the_fit(tmp_path, monkeypatch):
+    Engine(write_plant(tmp_path)).__exit__()
+    with Engine(write_plant(tmp_path, offset=0.05, sensor=retrain_keys()), clock=Clock()) as engine:
+        take_samples(engine, 30)
+
+        async def fit_while_rolled_back(job):
+            verdicts = job.run()
+            await perform(engine, ENGINEER, actions.RollBackModel(**AW))
+            return verdicts
+
+        monkeypatch.setattr("hygra.engine.chores.run_apart", fit_while_rolled_back)
+        (result,) = (await perform(engine, ENGINEER, actions.Retrain()))["results"]
+        assert (states(engine), "retrain again" in result["summary"]) == (
+            ["in service", "retired", "rejected"],
+            True,
+        )
+
+
+async def test_a_version_that_no_longer_fits_the_plant_file_stops_nothing_else(tmp_path):
+    plant, clock = write_plant(tmp_path, offset=None, sensor=retrain_keys(promote="auto")), Clock()
+    with Engine(plant, clock=clock) as engine:
+        take_samples(engine, 20)
+        assert retrain_inline(engine) == ["in service"]
+    plant = edit(plant, '"Moisture"', '"Water"')
+    assert "v1 is out of service: line Line1: the model needs Moisture" in app.check(plant)[-1]
+    with Engine(plant, clock=clock, serving=True) as engine:
+        engine.handle([Reading("Line1", "Water", clock.now, 7.0)])
+        assert status.quality(engine.lines["Line1"].latest["Aw"].status) == "Bad"
+        assert retrain_inline(engine) == ["out of service"]
+        with pytest.raises(Refused, match="needs Moisture"):
+            await perform(engine, ENGINEER, actions.ApproveModel(**AW, version=1))
+    with Engine(edit(plant, '"Water"', '"Moisture"'), clock=clock) as engine:
+        assert feed(engine, 7.0).status == status.GOOD
+
+
+async def test_a_model_taken_out_of_the_plant_file_leaves_until_it_is_approved(tmp_path):
+    Engine(write_plant(tmp_path)).__exit__()
+    plant = write_plant(tmp_path, offset=None)
+    with Engine(plant, clock=Clock()) as engine:
+        assert states(engine) == ["out of service"]
+        await perform(engine, ENGINEER, actions.ApproveModel(**AW, version=1))
+    with Engine(plant, clock=Clock()) as engine:
+        assert (states(engine), feed(engine, 7.0).status) == (["in service"], status.GOOD)
+
+
+def test_one_mistyped_result_spoils_no_first_model(tmp_path):
+    with Engine(
+        write_plant(tmp_path, offset=None, sensor=retrain_keys(promote="auto")), clock=Clock()
+    ) as engine:
+        take_samples(engine, 25)
+        out, right = Outcome(), list(engine.lab.entries.values())[5]
+        engine.lab.enter(right._replace(value=right.value + 0.3), "lab", engine.clock(), out)
+        engine.emit(out)
+        assert retrain_inline(engine) == ["in service"]
+        errors = [feed(engine, moisture).value - true_aw(moisture) for moisture in (5.5, 6, 7, 8, 8.5)]
+        assert max(map(abs, errors)) < 0.01
+
+
+def test_one_mistyped_result_among_the_held_out_hides_no_better_candidate(tmp_path):
+    with Engine(write_plant(tmp_path, offset=0.03, sensor=retrain_keys()), clock=Clock()) as engine:
+        take_samples(engine, 40)
+        out, right = Outcome(), list(engine.lab.entries.values())[-3]
+        engine.lab.enter(right._replace(value=right.value + 0.3), "lab", engine.clock(), out)
+        engine.emit(out)
+        assert retrain_inline(engine) == ["in service", "candidate"]
+        assert "leaving out 1" in engine.models.versions["Line1", "Aw"].entries[-1].details["summary"]
