@@ -91,5 +91,6 @@ async def perform(engine: Engine, user: User, action: Action) -> Json:
     try:
         await engine.committed()
     except HygraError as error:
-        raise Refused(f"done, but not on record yet: {error}", BAD_RESOURCE_UNAVAILABLE) from error
+        fate = "done, but not on record yet" if engine.serving else "not done, or not on record"
+        raise Refused(f"{fate}: {error}", BAD_RESOURCE_UNAVAILABLE) from error
     return result

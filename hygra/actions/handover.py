@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 from hygra.actions import ACTIONS, Action, perform
 from hygra.config import PlantConfig
 from hygra.engine import Engine
+from hygra.engine.settings import warn_if_edited
 from hygra.errors import HygraError, Refused
+from hygra.historian.reader import Reader
 from hygra.historian.record import FolderInUse
 from hygra.historian.requests import Requests
 from hygra.records import Json, User
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE_S = 60
 LOOK_AGAIN_S = 2
+_UNANSWERED = "the server stopped before it answered, so this may or may not be done; see `hygra audit trail`"
 
 
 def run(plant: PlantConfig, action: Action) -> Json:
@@ -40,10 +43,13 @@ def session(plant: PlantConfig) -> Iterator[Callable[[Action], Json]]:
             return True
 
         def run_one(action: Action) -> Json:
-            if not (engines or take_over()) and (result := _hand_over(plant, action, take_over)) is not None:
+            if not engines and (result := _hand_over(plant, action, take_over)) is not None:
                 return result
             return asyncio.run(perform(engines[0], local_user(), action))
 
+        if not take_over():
+            with Reader(plant.server.data_dir) as record:
+                warn_if_edited(plant, record.states().get("settings", {}))
         yield run_one
 
 
@@ -60,7 +66,7 @@ def _hand_over(plant: PlantConfig, action: Action, take_over: Callable[[], bool]
                 if answer is None and take_over():
                     if requests.withdraw(request):
                         return None
-                    answer = requests.answer_to(request) or {"error": "the server stopped before it answered"}
+                    answer = requests.answer_to(request) or {"error": _UNANSWERED}
                 if answer is not None:
                     break
                 if time.monotonic() - start > PATIENCE_S and requests.withdraw(request):
@@ -96,7 +102,9 @@ async def _answer(engine: Engine, requests: Requests, request: int, body: Json) 
     except Exception:
         log.exception("A command's action failed")
         answer = {"error": "the server failed on this action; see its log"}
-    try:
-        requests.answer(request, answer)
-    except HygraError as error:
-        log.error("A command cannot be answered: %s", error)
+    while True:
+        try:
+            return requests.answer(request, answer)
+        except HygraError as error:
+            log.error("A command cannot be answered yet: %s", error)
+            await asyncio.sleep(LOOK_AGAIN_S)

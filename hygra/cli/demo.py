@@ -1,7 +1,6 @@
 """hygra demo."""
 
 import logging
-import os
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from hygra.cli.plant import prepare_to_serve
 from hygra.errors import HygraError
 
 app = typer.Typer()
@@ -24,7 +24,7 @@ def demo(
     ] = None,
 ) -> None:
     """Run a simulated pet-food plant on this machine."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    prepare_to_serve()
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):

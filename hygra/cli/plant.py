@@ -1,6 +1,8 @@
 """hygra init, check and serve."""
 
 import os
+import signal
+import sys
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -37,8 +39,15 @@ def check(plant: PlantFile, as_json: AsJson = False) -> None:
 @app.command()
 def serve(plant: PlantFile) -> None:
     """Run the server, until SIGTERM or Ctrl-C."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one prediction is too small to share out
+    prepare_to_serve()
     from hygra import app
     from hygra.config import load_plant
 
     app.serve(load_plant(plant), lambda line: print(line, flush=True))
+
+
+def prepare_to_serve() -> None:
+    """Comes before the heavy imports. Until the server takes the signals over, they end start-up cleanly."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one prediction is too small to share out
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))

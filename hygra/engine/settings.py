@@ -1,5 +1,6 @@
 """Puts each edit of the plant file into the audit trail."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,14 +8,35 @@ from hygra.config import PlantConfig
 from hygra.records import PLANT, AuditEntry, Json, Outcome, Time
 from hygra.users import local_user
 
+log = logging.getLogger(__name__)
+
 
 def note_settings(plant: PlantConfig, before: Json, now: Time, out: Outcome) -> None:
-    after = dict(_flatten("", plant.model_dump(mode="json", by_alias=True, exclude_unset=True)))
-    if after != before:
-        keys = [key for key in before | after if before.get(key) != after.get(key)]
-        changes = {key: {"from": before.get(key), "to": after.get(key)} for key in keys}
+    if changes := _changes(plant, before):
         out.audit.append(AuditEntry(now, local_user().name, "change-settings", PLANT, changes))
-        out.states["settings"] = after
+        out.states["settings"] = _settings(plant)
+        if before:
+            log.info("%s has changed, and is now in force: %s", plant.path, _listed(changes))
+
+
+def warn_if_edited(plant: PlantConfig, in_force: Json) -> None:
+    """For a command that hands its action to a server."""
+    if in_force and (changes := _changes(plant, in_force)):
+        log.warning("The server follows %s as it was; restart it for: %s", plant.path, _listed(changes))
+
+
+def _settings(plant: PlantConfig) -> Json:
+    return dict(_flatten("", plant.model_dump(mode="json", by_alias=True, exclude_unset=True)))
+
+
+def _changes(plant: PlantConfig, before: Json) -> Json:
+    after = _settings(plant)
+    keys = [key for key in before | after if before.get(key) != after.get(key)]
+    return {key: {"from": before.get(key), "to": after.get(key)} for key in keys}
+
+
+def _listed(changes: Json) -> str:
+    return ", ".join(list(changes)[:5]) + f" and {len(changes) - 5} more" * (len(changes) > 5)
 
 
 def _flatten(place: str, value: Any) -> Iterator[tuple[str, Any]]:

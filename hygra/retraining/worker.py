@@ -4,7 +4,7 @@ import asyncio
 import os
 import pickle
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 
 from hygra.errors import HygraError
 from hygra.retraining.job import Job
@@ -17,6 +17,7 @@ async def run_apart(job: Job) -> list[Verdict]:
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,  # Ctrl-C is for the parent, which ends this process
     )
     try:
         reply, _ = await process.communicate(pickle.dumps(job))
@@ -39,9 +40,12 @@ def _main() -> None:
     try:
         with redirect_stdout(sys.stderr):
             reply = pickle.load(sys.stdin.buffer).run()
+    except EOFError:
+        return
     except HygraError as error:
         reply = str(error)
-    pickle.dump(reply, sys.stdout.buffer)
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as parent:
+        pickle.dump(reply, parent)  # the parent may have been killed
 
 
 if __name__ == "__main__":
