@@ -33,6 +33,7 @@ KEY_BITS: Final = range(2048, 4097)
 """What the RSA security policies allow (Part 7)."""
 MAX_BYTES: Final = 65_536
 MAX_REJECTED: Final = 100
+EVERY_INTERFACE: Final = ("0.0.0.0", "::")
 
 
 class OwnCertificate(NamedTuple):
@@ -230,7 +231,7 @@ def _host_names(plant: PlantConfig) -> list[x509.GeneralName]:
     urls = [plant.server.endpoint, *([f"//{plant.web.listen}"] if plant.web else [])]
     hosts = [*(urlsplit(url).hostname for url in urls), socket.gethostname(), "localhost", "127.0.0.1"]
     names: list[x509.GeneralName] = []
-    for host in dict.fromkeys(host for host in hosts if host and host not in ("0.0.0.0", "::")):
+    for host in dict.fromkeys(host for host in hosts if host and host not in EVERY_INTERFACE):
         try:
             names.append(x509.IPAddress(ipaddress.ip_address(host)))
         except ValueError:

@@ -17,9 +17,10 @@ from typing import Final, get_args
 import argon2
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from hygra.errors import HygraError
+from hygra.errors import HygraError, Refused
 from hygra.files import write_private
 from hygra.records import Role, User
+from hygra.status import BAD_RESOURCE_UNAVAILABLE
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +123,9 @@ class Users:
         """
         account, address = self._gate(peer, name[:65]), self._gate(peer)
         if max(account.waiting, address.waiting) >= MAX_WAITING:
-            return None
+            raise Refused(
+                "too many logins from this address are waiting; try again", BAD_RESOURCE_UNAVAILABLE
+            )
         async with account.passing(), address.passing(), self._hashing:
             user = None
             try:

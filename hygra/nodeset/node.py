@@ -12,6 +12,8 @@ Kind = Literal[
     "input", "estimate", "value", "counter", "notifier", "method", "alarm", "alarm method", "mirror"
 ]
 
+_STATUS_AND_TIMESTAMP_WRITE = 0x60
+
 
 def standard(name: str) -> ua.NodeId:
     """A node of namespace 0, by its symbolic name."""
@@ -89,6 +91,12 @@ class Node(Declaration):
     binding: Binding | None = None
     role: Role | None = None
     """The least role that may write the variable or call the method."""
+
+    @property
+    def access_level(self) -> int:
+        """A client that feeds an input gives its status and timestamp too."""
+        is_fed = self.writable and self.binding is not None and self.binding.kind == "input"
+        return super().access_level | _STATUS_AND_TIMESTAMP_WRITE * is_fed
 
     @property
     def stepped(self) -> bool:

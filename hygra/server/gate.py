@@ -6,12 +6,13 @@ from hygra.certificates import TrustList, thumbprint
 from hygra.engine import Engine
 from hygra.errors import HygraError, Refused
 from hygra.records import PLANT, Json, User
+from hygra.server.repeats import Repeats
 from hygra.server.stack.wire import Code
 
 
 class PlantGate:
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._plant = engine, engine.plant
+    def __init__(self, engine: Engine, repeats: Repeats) -> None:
+        self._engine, self._plant, self._repeats = engine, engine.plant, repeats
         self._trusted = TrustList(self._plant.server.data_dir, self._plant.path)
 
     def admit(self, certificate: bytes) -> None:
@@ -25,7 +26,7 @@ class PlantGate:
         if credentials:
             return await self._identify(*credentials, details)
         user = self._anonymous()
-        self._engine.audit(user.name, "login", PLANT, details | {"role": user.role})
+        self._repeats.audit(user.name, "login", PLANT, details | {"role": user.role})
         return user
 
     def _anonymous(self) -> User:

@@ -17,10 +17,12 @@ from hygra.actions import Acknowledge, Action, SetContext, perform
 from hygra.engine import Engine
 from hygra.errors import Refused
 from hygra.nodeset.node import Node
-from hygra.records import AuditEntry, Outcome, Reading
+from hygra.records import Reading
+from hygra.server.repeats import Repeats
 from hygra.server.stack import wire
 from hygra.server.stack.connection import Answer, Request
-from hygra.server.stack.decoding import MALFORMED, Address, Reader, write_values
+from hygra.server.stack.decoding import MALFORMED, Address, Reader, write_values, writes_declared
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.sessions import Session
 from hygra.server.stack.space import Attribute, Space
 from hygra.server.stack.wire import Code, Fault
@@ -38,8 +40,8 @@ class _Step(NamedTuple):
 
 
 class Handler:
-    def __init__(self, engine: Engine, space: Space, values: LiveValues) -> None:
-        self._engine, self._space, self._values = engine, space, values
+    def __init__(self, engine: Engine, space: Space, values: LiveValues, repeats: Repeats) -> None:
+        self._engine, self._space, self._values, self._repeats = engine, space, values, repeats
 
     def put(self, readings: Sequence[Reading]) -> None:
         if readings:
@@ -52,14 +54,17 @@ class Handler:
         """The Write service. The readings of one request are one batch, unless an action parts them."""
         try:
             writes = write_values(request.data, request.at, self._engine.clock())
-        except MALFORMED as error:
-            raise Fault(Code.BadDecodingError) from error
-        codes, steps, audit = [0] * len(writes), [], list[AuditEntry]()
+        except (Fault, *MALFORMED) as error:
+            code = error.code if isinstance(error, Fault) else Code.BadDecodingError
+            self._values.count("RefusedReadings", writes_declared(request.data, request.at))
+            _log(session, "a whole Write", code)
+            raise Fault(code) from error
+        codes, steps = [0] * len(writes), []
         inputs, refused = session.inputs, 0
         first = readings = list[Reading]()
         for place, (address, value, quality, time) in enumerate(writes):
             try:
-                target = inputs.get(address) or self._resolve(session, address, audit)
+                target = inputs.get(address) or self._resolve(session, address)
                 if isinstance(target, Node):
                     if action := _action(target, value, quality):
                         steps.append(_Step(place, action, readings := []))
@@ -70,9 +75,9 @@ class Handler:
                 readings.append(Reading(line, signal, time, value, quality))
             except Refused as refusal:
                 codes[place] = refusal.code
-                refused += self._is_input(address)
-        if audit:
-            self._engine.emit(Outcome(audit=audit))
+                if node := self._input(address):
+                    refused += 1
+                    _log(session, f"a reading of {node.identifier}", refusal.code)
         if refused:
             self._values.count("RefusedReadings", refused)
         if steps or session.slow_writes:
@@ -99,9 +104,7 @@ class Handler:
             session.slow_writes -= 1
         return wire.uint32s(codes) + wire.EMPTY
 
-    def _resolve(
-        self, session: Session, address: bytes, audit: list[AuditEntry]
-    ) -> Node | tuple[str, str, int]:
+    def _resolve(self, session: Session, address: bytes) -> Node | tuple[str, str, int]:
         """Checks the right to write. For an input that is done, and audited, once in a session."""
         wanted = Reader(address).decode(Address)
         node = self._space.node(wanted.NodeId)
@@ -119,19 +122,22 @@ class Handler:
         if node.binding.kind != "input":
             return node
         details = {"address": session.connection.peer, "application": session.client["application"]}
-        audit.append(
-            AuditEntry(self._engine.clock(), session.user.name, "feed-input", node.identifier, details)
-        )
+        self._repeats.audit(session.user.name, "feed-input", node.identifier, details)
         if len(session.inputs) > _ADDRESSES_PER_SESSION:  # a null IndexRange has many encodings
             session.inputs.clear()
         target = session.inputs[address] = node.binding.line, node.binding.name, sum(node.array_dimensions)
         return target
 
-    def _is_input(self, address: bytes) -> bool:
+    def _input(self, address: bytes) -> Node | None:
         with suppress(Fault):
             node = self._space.node(Reader(address).decode(Address).NodeId)
-            return bool(node and node.binding and node.binding.kind == "input")
-        return False
+            if node and node.binding and node.binding.kind == "input":
+                return node
+        return None
+
+
+def _log(session: Session, what: str, code: int) -> None:
+    log_refusal(session.connection.peer, f"{what} by {session.user.name}: {status.name(code)}")
 
 
 def _checked(value: Any, quality: int, time: int, points: int) -> Any:

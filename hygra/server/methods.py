@@ -1,7 +1,6 @@
 """The Call service. A method of the plant is an action, which checks the role and makes the audit entry."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -19,11 +18,10 @@ from hygra.server.stack import limits, wire
 from hygra.server.stack.connection import Request
 from hygra.server.stack.operations import require_some
 from hygra.server.stack.publishing import own, resend
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.server import Stack
 from hygra.server.stack.sessions import Session
-from hygra.server.stack.wire import Code, Fault
-
-log = logging.getLogger(__name__)
+from hygra.server.stack.wire import NUMBERS, Code, Fault
 
 _Type = ua.VariantType
 _ENCODED_AS = {standard("Duration"): _Type.Double, standard("UtcTime"): _Type.DateTime}
@@ -110,7 +108,8 @@ class Methods:
             if isinstance(refusal, _Mismatch):
                 result.InputArgumentResults = [wire.status_code(code) for code in refusal.codes]
             elif not isinstance(refusal, Fault):  # a StatusCode alone says little
-                log.warning("Refused %s by %s: %s", call.MethodId.to_string(), session.user.name, refusal)
+                cause = f"{call.MethodId.Identifier} by {session.user.name}: {refusal}"
+                log_refusal(session.connection.peer, cause)
         return result
 
     def _action(self, call: ua.CallMethodRequest) -> Action:
@@ -152,15 +151,21 @@ def _monitored_items(session: Session, number: int) -> list[ua.Variant]:
 
 
 def _values(call: ua.CallMethodRequest, kinds: list[ua.VariantType]) -> list[Any]:
-    """The arguments, if they are of the declared types. A null does for a text or a time."""
+    """The arguments, if they fit the declared types."""
     given = call.InputArguments
     if len(given) != len(kinds):
         raise Fault(Code.BadArgumentsMissing if len(given) < len(kinds) else Code.BadTooManyArguments)
-    fits = [
-        not argument.is_array
-        and (argument.VariantType == kind or (argument.VariantType == _Type.Null and kind in _NULLABLE))
-        for argument, kind in zip(given, kinds, strict=True)
-    ]
+    fits = list(map(_fits, given, kinds))
     if not all(fits):
         raise _Mismatch([Code.Good if fit else Code.BadTypeMismatch for fit in fits])
     return [argument.Value for argument in given]
+
+
+def _fits(argument: ua.Variant, kind: ua.VariantType) -> bool:
+    """A null does for a text or a time, and a number of any type for one that can hold it."""
+    given, value = argument.VariantType, argument.Value
+    if argument.is_array:
+        return False
+    if given.value in NUMBERS and kind in (_Type.Double, _Type.UInt32):
+        return kind == _Type.Double or (isinstance(value, int) and 0 <= value < 2**32)
+    return given == kind or (given == _Type.Null and kind in _NULLABLE)

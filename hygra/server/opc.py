@@ -14,6 +14,7 @@ from hygra.server.gate import PlantGate
 from hygra.server.handler import Handler
 from hygra.server.history import HistoryAccess
 from hygra.server.methods import Methods
+from hygra.server.repeats import Repeats
 from hygra.server.stack import wire
 from hygra.server.stack.connection import Request
 from hygra.server.stack.server import Stack
@@ -21,6 +22,7 @@ from hygra.server.stack.sessions import Session
 from hygra.server.values import LiveValues
 
 HEARTBEAT_S = 1.0
+SETTLE_EVERY = 60
 
 
 class OpcServer:
@@ -31,13 +33,15 @@ class OpcServer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._values = LiveValues(engine)
-        self.stack = Stack(engine.plant.server, PlantGate(engine))
+        self._repeats = Repeats(engine)
+        self._beats = 0
+        self.stack = Stack(engine.plant.server, PlantGate(engine, self._repeats))
 
     async def __aenter__(self) -> Self:
         engine, stack, plant = self._engine, self.stack, PlantSpace(self._engine.plant)
         await stack.load(own_certificate(engine.plant), plant, self._values)
         capabilities.describe(stack.space)
-        self.handler = Handler(engine, stack.space, self._values)
+        self.handler = Handler(engine, stack.space, self._values, self._repeats)
         self._history = HistoryAccess(engine, plant)
         stack.offer(
             Write=self.handler.write, Call=Methods(engine, stack).call, HistoryRead=self._read_history
@@ -51,6 +55,7 @@ class OpcServer:
         self._timer.cancel()
         self._engine.listeners.remove(self._publish)
         await self.stack.stop()
+        self._repeats.settle()
 
     def _publish(self, out: Outcome) -> None:
         self._values.show(out)
@@ -61,6 +66,10 @@ class OpcServer:
         self._timer = asyncio.get_running_loop().call_later(HEARTBEAT_S, self._beat)
         self._values.count("Heartbeat")
         self.stack.sweep()
+        self._beats += 1
+        if self._beats % SETTLE_EVERY == 0:
+            self._repeats.settle()
 
     async def _read_history(self, session: Session, request: Request) -> bytes:
-        return await self._history.read(request.decode(ua.HistoryReadParameters)) + wire.EMPTY
+        params, client = request.decode(ua.HistoryReadParameters), request.connection
+        return await self._history.read(params, client.peer, client.channel.response_bytes) + wire.EMPTY

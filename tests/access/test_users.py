@@ -57,6 +57,15 @@ async def test_failures_are_slowed_even_if_they_come_together(users, pauses, nam
     assert len(pauses) == 7
 
 
+async def test_a_login_past_the_queue_is_refused_and_not_taken_for_a_wrong_password(
+    users, pauses, monkeypatch
+):
+    monkeypatch.setattr(module, "MAX_WAITING", 1)
+    tries = (users.authenticate("olga", PASSWORD, "a") for _ in range(2))
+    first, second = await asyncio.gather(*tries, return_exceptions=True)
+    assert (first.name, str(second)) == ("olga", "too many logins from this address are waiting; try again")
+
+
 async def test_trying_many_names_is_slowed_too(users, pauses):
     for name in "abcd":
         await users.authenticate(name, "guess", "a")

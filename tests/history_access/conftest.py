@@ -12,6 +12,7 @@ from hygra.engine import Engine
 from hygra.nodeset.space import PlantSpace, plant_id
 from hygra.records import Outcome, Reading
 from hygra.server.history import HistoryAccess
+from hygra.server.stack.limits import RESPONSE_BYTES
 from tests.history_access.requests import ns
 
 LINE = """
@@ -45,7 +46,8 @@ class Archive:
         return name if isinstance(name, ua.NodeId) else plant_id(f"{self.line}.{name}".rstrip("."))
 
     async def request(self, details, items, release=False, stamps=ua.TimestampsToReturn.Both):
-        data = Buffer(await self.access.read(ua.HistoryReadParameters(details, stamps, release, items)))
+        params = ua.HistoryReadParameters(details, stamps, release, items)
+        data = Buffer(await self.access.read(params, "127.0.0.1", RESPONSE_BYTES))
         results = [
             struct_from_binary(ua.HistoryReadResult, data) for _ in range(Primitives.Int32.unpack(data))
         ]

@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 import pytest_asyncio
 
+from hygra.server.stack import refusals
 from tests.server.served import OPEN, serving
 
 
@@ -21,3 +24,10 @@ async def client(served):
     client = await served.connect()
     yield client
     client.close()
+
+
+@pytest.fixture(autouse=True)
+def fresh_log_of_refusals(monkeypatch):
+    """Each test has one minute to itself."""
+    monkeypatch.setattr(refusals, "_logged", {})
+    monkeypatch.setattr(refusals, "time", SimpleNamespace(monotonic=lambda: 0))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 from asyncua import ua
+from asyncua.ua.ua_binary import struct_to_binary
 
 from hygra.nodeset.node import standard
 from hygra.records import Reading, to_time
@@ -75,6 +76,47 @@ async def test_refused_readings_are_counted_and_the_rest_are_taken(client, line)
     assert results == [*refusals, "Good"]
     assert await client.value("Plant.RefusedReadings") == before + 3
     assert await client.value(node) == 7.5
+
+
+@pytest.mark.parametrize(
+    "kind", ["Float", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64"]
+)
+async def test_a_number_of_any_type_is_a_reading(client, kind):
+    kind, number = ua.VariantType[kind], ua.VariantType[kind].value - 1
+    writes = (
+        write_value("Line20.Moisture", number, kind),
+        write_value("Line20.Spectrum", [number] * 700, kind),
+    )
+    assert await client.write(*writes, write_value("Line20.Moisture", True)) == [
+        "Good",
+        "Good",
+        "BadTypeMismatch",
+    ]
+    assert (await client.read("Line20.Moisture")).Value == ua.Variant(float(number))
+    assert (await client.read("Line20.Spectrum")).Value == ua.Variant([float(number)] * 700)
+
+
+async def test_an_argument_may_be_any_number_that_its_type_can_hold(served, client, line):
+    single = ua.Variant(0.5, ua.VariantType.Float)
+    assert (await client.call(line, f"{line}.Aw.SubmitLabSample", None, single, None)).StatusCode.is_good()
+    assert [sample.value for sample in served.engine.history.samples(line)] == [0.5]
+    for version, code in ((77, "BadNotFound"), (-1, "BadInvalidArgument"), (1.0, "BadInvalidArgument")):
+        assert (await client.call(line, f"{line}.Aw.ApproveModel", version)).StatusCode.name == code
+
+
+async def test_a_write_refused_as_a_whole_is_counted_and_logged(client, line, caplog):
+    one, before = write_value(f"{line}.Moisture", 7.0), await client.value("Plant.RefusedReadings")
+    matrix = write_value(f"{line}.Spectrum", [[1.0, 2.0], [3.0, 4.0]])
+    for params in (
+        ua.WriteParameters([one] * (limits.OPERATIONS + 1)),
+        ua.WriteParameters([one, matrix]),
+        struct_to_binary(ua.WriteParameters([one] * 3))[:-1],
+        b"\xff\xff\xff\x7f",
+    ):
+        with pytest.raises(ua.UaStatusCodeError):
+            await client.ask("Write", params)
+    assert await client.value("Plant.RefusedReadings") == before + limits.OPERATIONS + 1 + 2 + 3
+    assert "a whole Write by anonymous: BadTooManyOperations" in caplog.text
 
 
 async def test_a_bad_reading_needs_no_value(client, line):

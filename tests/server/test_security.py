@@ -11,11 +11,13 @@ from asyncua.crypto import cert_gen, security_policies, uacrypto
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from hygra.certificates import TrustList, thumbprint
+from hygra.certificates import TrustList, own_certificate, thumbprint
 from hygra.engine import Engine
 from hygra.errors import HygraError
+from hygra.nodeset.space import PlantSpace
 from hygra.server import OpcServer
 from hygra.server.stack import limits
+from hygra.server.stack.server import Stack
 from hygra.users import Users, hash_password
 from tests.plants import write_plant
 from tests.server.wire_client import plant_id
@@ -70,12 +72,12 @@ def node(client, identifier):
     return client.get_node(plant_id(identifier))
 
 
-async def password_token(client, name="olga"):
+async def password_token(client, name="olga", padding=b""):
     created = await client.create_session()
     secret = PASSWORD.encode() + created.ServerNonce
     key = uacrypto.x509_from_der(created.ServerCertificate).public_key()
     sealed = security_policies.encrypt_asymmetric(
-        key, struct.pack("<I", len(secret)) + secret, POLICIES[0].URI
+        key, struct.pack("<I", len(secret)) + secret + padding, POLICIES[0].URI
     )
     return ua.UserNameIdentityToken("username", name, *sealed)
 
@@ -142,7 +144,7 @@ async def test_without_encryption_a_password_is_sealed_for_its_session_alone(ser
     with pytest.raises(ua.uaerrors.BadSessionNotActivated):
         await first.read("Plant.Heartbeat")
     await first.activate(token)
-    assert await first.value(f"{line}.Moisture", ua.AttributeIds.UserAccessLevel) == 7
+    assert await first.value(f"{line}.Moisture", ua.AttributeIds.UserAccessLevel) == 0x67
     await second.create_session()
     with pytest.raises(ua.uaerrors.BadIdentityTokenInvalid):
         await second.activate(token)
@@ -151,7 +153,7 @@ async def test_without_encryption_a_password_is_sealed_for_its_session_alone(ser
     second.token = first.token
     with pytest.raises(ua.uaerrors.BadIdentityChangeNotSupported):
         await second.activate()
-    assert await first.value(f"{line}.Moisture", ua.AttributeIds.UserAccessLevel) == 7
+    assert await first.value(f"{line}.Moisture", ua.AttributeIds.UserAccessLevel) == 0x67
 
 
 async def test_a_viewer_is_shown_that_it_may_not_write_or_call(client, line):
@@ -210,3 +212,24 @@ async def test_a_port_in_use_is_a_clear_error(tmp_path):
     async with await asyncio.start_server(lambda *_: None, "127.0.0.1", port):
         with Engine(plant) as engine, pytest.raises(HygraError, match=f"cannot listen on .*{port}"):
             await OpcServer(engine).__aenter__()
+
+
+async def test_a_sealed_password_may_be_padded(served, users, line):
+    client = await served.connect(session=False)
+    await client.activate(await password_token(client, padding=bytes(40)))
+    assert await client.value(f"{line}.Aw.SubmitLabSample", ua.AttributeIds.UserExecutable) is True
+
+
+async def test_a_client_may_send_its_issuers_certificate_after_its_own(served, scada):
+    issuer = uacrypto.CertProperties(Application(served, "issuer").der, "der")
+    async with await scada.client(certificate_chain=[issuer]) as client:
+        assert await node(client, "Plant.RefusedReadings").read_value() >= 0
+
+
+async def test_endpoints_bear_the_name_that_the_client_used_and_never_0_0_0_0(served):
+    plant = served.engine.plant
+    stack = Stack(plant.server.model_copy(update={"endpoint": "opc.tcp://0.0.0.0:4840"}), None)
+    await stack.load(own_certificate(plant), PlantSpace(plant), None)  # it never listens
+    for asked, given in ((None, f"opc.tcp://{socket.gethostname()}:4840"), ("opc.tcp://nat:14840",) * 2):
+        endpoints = await stack.iserver.get_endpoints(ua.GetEndpointsParameters(asked))
+        assert {url for e in endpoints for url in (e.EndpointUrl, *e.Server.DiscoveryUrls)} == {given}

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import socket
 import weakref
 
@@ -29,12 +30,24 @@ def values_of(notifications):
     return [value.Value.Value for _, value in notifications]
 
 
-async def test_an_idle_subscription_reports_at_once_but_never_twice_in_an_interval(served, client, line):
+async def test_an_idle_subscription_reports_at_once_but_saves_up_only_two_messages(served, client, line):
     await client.monitor(await client.subscribe(interval_ms=600_000, keep_alive=1), f"{line}.Moisture")
     assert len(await client.notifications()) == 1
+    feed(served, line, 6.0)
+    assert values_of(await client.notifications()) == [6.0]
     client.post("Publish", ua.PublishParameters())
     feed(served, line, 7.0)
     assert await client.value(f"{line}.Moisture") == 7.0  # the next response is this one, and no message
+
+
+async def test_a_steady_stream_gets_one_message_an_interval(served, client, line):
+    loop, interval_s = asyncio.get_running_loop(), 0.02
+    began = loop.time()
+    await client.monitor(await client.subscribe(interval_ms=1000 * interval_s), f"{line}.Moisture")
+    for step in range(12):
+        feed(served, line, 6.0 + step)
+        await client.publish()
+    assert math.ceil((loop.time() - began) / interval_s) + 1 >= 12
 
 
 async def test_a_long_backlog_comes_in_numbered_messages_with_nothing_lost(served, client, line):
@@ -199,7 +212,7 @@ async def test_closing_a_session_leaves_nothing_behind(served, client, line):
     [
         ((1000, 60, 10), (1000, 60, 10)),
         ((100, 1, 10), (100, 30, 10)),
-        ((50, 60, 10), (25, 120, 20)),
+        ((50, 60, 10), (50, 60, 10)),
         ((0, 0, 0), (10, 3, 1)),
     ],
 )

@@ -11,6 +11,8 @@ from hygra.nodeset.node import standard
 from hygra.nodeset.space import alarm_source, plant_id
 from hygra.nodeset.types import alarm_type
 from hygra.records import PLANT, AlarmEvent, Time, to_datetime
+from hygra.server.stack.wire import status_code
+from hygra.status import BAD, GOOD
 
 Fields: TypeAlias = Mapping[str, ua.Variant]
 """By browse path, such as `ActiveState/Id`. The empty path is the ConditionId."""
@@ -67,7 +69,7 @@ _FIELDS: dict[str, _Field] = {
     "Retain": ("Boolean", lambda e: e.retain),
     "ClientUserId": ("String", lambda e: e.user),
     "InputNode": ("NodeId", lambda e: _SOURCE[1](e) if "." in e.name else ua.NodeId()),
-    "Quality": ("StatusCode", lambda e: ua.StatusCode()),
+    "Quality": ("StatusCode", lambda e: status_code(BAD if e.suppressed else GOOD)),
     "Quality/SourceTimestamp": _TIME,
     "LastSeverity": _SEVERITY,
     "LastSeverity/SourceTimestamp": _TIME,

@@ -1,7 +1,6 @@
 """The HistoryRead service. Each node's page is read and encoded off the event loop."""
 
 import asyncio
-import logging
 import math
 from contextlib import suppress
 from typing import Final
@@ -21,9 +20,8 @@ from hygra.server.history.processed import AGGREGATE_NAMES, read_at_times, read_
 from hygra.server.history.raw import read_raw
 from hygra.server.history.track import track_of
 from hygra.server.stack import wire
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.wire import Code, Fault
-
-log = logging.getLogger(__name__)
 
 MAX_NODES: Final = 1000
 MAX_VALUES: Final = 50_000
@@ -56,15 +54,19 @@ class HistoryAccess:
         self._points = ContinuationPoints()
         self._readers = asyncio.Semaphore(READS_AT_ONCE)
 
-    async def read(self, params: ua.HistoryReadParameters) -> bytes:
-        """The encoded Results. Raises Fault if the request as a whole is at fault."""
+    async def read(self, params: ua.HistoryReadParameters, peer: str, most_bytes: int) -> bytes:
+        """The encoded Results, in `most_bytes`. Raises Fault if the request as a whole is at fault."""
         _check(params)
         if not all(item.ContinuationPoint for item in params.NodesToRead):
             with suppress(HygraError, TimeoutError):  # what was recorded before can still be read
                 await asyncio.wait_for(self._engine.committed(), COMMIT_PATIENCE_S)
-        return wire.array([await self._read_one(params, i) for i in range(len(params.NodesToRead))])
+        count = len(params.NodesToRead)
+        room_bytes = min(PAGE_BYTES, most_bytes // 2) // count
+        return wire.array([await self._read_one(params, i, peer, room_bytes) for i in range(count)])
 
-    async def _read_one(self, params: ua.HistoryReadParameters, index: int) -> bytes:
+    async def _read_one(
+        self, params: ua.HistoryReadParameters, index: int, peer: str, room_bytes: int
+    ) -> bytes:
         item, point = params.NodesToRead[index], params.NodesToRead[index].ContinuationPoint
         try:
             cursor = self._points.redeem(point, _subject(params, item)) if point else None
@@ -73,12 +75,12 @@ class HistoryAccess:
             node = self._node(item.NodeId)
             async with self._readers:
                 kind, count, elements, cursor = await asyncio.to_thread(
-                    self._page, params, index, node, cursor
+                    self._page, params, index, node, cursor, room_bytes
                 )
         except Fault as fault:
             return packing.status_only(fault.code)
         except HygraError as error:
-            log.error("History cannot be read: %s", error)
+            log_refusal(peer, f"history cannot be read: {error}")
             return packing.status_only(Code.BadDataUnavailable)
         point = self._points.issue(cursor, _subject(params, item)) if cursor else None
         return packing.result(kind, count, elements, point)
@@ -94,10 +96,15 @@ class HistoryAccess:
         return node
 
     def _page(
-        self, params: ua.HistoryReadParameters, index: int, node: Node | None, cursor: Cursor | None
+        self,
+        params: ua.HistoryReadParameters,
+        index: int,
+        node: Node | None,
+        cursor: Cursor | None,
+        room_bytes: int,
     ) -> tuple[str, int, bytes, Cursor | None]:
         details: object = params.HistoryReadDetails
-        history, room_bytes = self._engine.history, PAGE_BYTES // len(params.NodesToRead)
+        history = self._engine.history
         if isinstance(details, ua.ReadEventDetails) and (node is None or node.event_notifier):
             events, cursor = read_events(
                 history, node.identifier if node else None, details, cursor, room_bytes

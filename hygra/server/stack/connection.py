@@ -18,6 +18,7 @@ from hygra.errors import Refused
 from hygra.server.stack import limits, wire
 from hygra.server.stack.channel import Channel
 from hygra.server.stack.decoding import MALFORMED, Reader, request_header
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.wire import Code, Fault
 
 T = TypeVar("T")
@@ -30,17 +31,6 @@ _TURN_BYTES = 16_384
 _FRAME = struct.Struct("<4sI")
 _RESPONSE_HEADER = struct.Struct("<4sqII8x")
 _SERVICE_FAULT = wire.type_id("ServiceFault")
-_logged: dict[tuple[str, str], float] = {}
-
-
-def log_refusal(peer: str, cause: object) -> None:
-    """Clients retry every second or so; each cause is logged once a minute."""
-    now, key = time.monotonic(), (peer, str(cause))
-    if len(_logged) > 1000:
-        _logged.clear()
-    if key not in _logged or now - _logged[key] > 60:
-        _logged[key] = now
-        log.warning("Refused the OPC UA client at %s: %s", peer, cause)
 
 
 class Request:

@@ -19,7 +19,7 @@ from asyncua.ua.uatypes import type_allow_subclass
 
 from hygra.records import FOREVER, Time
 from hygra.server.stack import limits
-from hygra.server.stack.wire import DOUBLE, DOUBLES, INT32, INT64, TICKS_TO_1970, UINT32, Code, Fault
+from hygra.server.stack.wire import DOUBLE, INT32, INT64, NUMBERS, TICKS_TO_1970, UINT32, Code, Fault
 
 T = TypeVar("T")
 
@@ -36,6 +36,7 @@ _EXTENSIONS = {
     )
 }
 _NODE_ID_BYTES = {0: 2, 1: 4, 2: 7, 4: 19}
+_SHORTEST_WRITE_BYTES = 11
 _UNUSED_STAMP_BYTES = [8 * (mask >> 3 & 1) + 2 * (mask >> 4).bit_count() for mask in range(64)]
 _header = struct.Struct("<8xI4xi").unpack_from
 _float = struct.Struct("<d").unpack_from
@@ -143,9 +144,8 @@ def request_header(data: bytes) -> tuple[bytes, bytes, int, int, int]:
 def write_values(data: bytes, at: int, now: Time) -> list[tuple[bytes, Any, int, Time]]:
     """The address, value, status and SourceTimestamp (default `now`) of each WriteValue.
 
-    The Address is left encoded, to look a target up by. The value
-    is a float for a Double, an array for Doubles, None for null, and otherwise a Variant. A time that the
-    record cannot hold is 0.
+    The Address is left encoded, to look a target up by. The value is a float for any number, an array of
+    floats for numbers, None for null, and otherwise a Variant. A time that the record cannot hold is 0.
     """
     count = _int32(data, at)[0]
     if not 0 < count <= limits.OPERATIONS:
@@ -180,14 +180,30 @@ def write_values(data: bytes, at: int, now: Time) -> list[tuple[bytes, Any, int,
     return writes
 
 
+def writes_declared(data: bytes, at: int) -> int:
+    """How many WriteValues a request that was refused held, as far as can be told."""
+    declared = int.from_bytes(data[at : at + 4], "little", signed=True)
+    return max(0, min(declared, (len(data) - at) // _SHORTEST_WRITE_BYTES))
+
+
 def _other_value(data: bytes, at: int, elements: int) -> tuple[Any, int, int]:
-    if data[at] in (DOUBLES, DOUBLES | 0x40):
-        count = max(0, _int32(data, at + 1)[0])
-        values = np.frombuffer(data, "<f8", count, at + 5).astype(float)
-        end = at + 5 + 8 * count
-        if data[at] == DOUBLES:
+    mask, letter = data[at], NUMBERS.get(data[at] & 0x3F)
+    if letter and mask < 0x40:
+        return (
+            float(*struct.unpack_from(f"<{letter}", data, at + 1)),
+            at + 1 + struct.calcsize(letter),
+            elements,
+        )
+    if letter and mask & 0x80:
+        numbers = np.frombuffer(data, f"<{letter}", max(0, _int32(data, at + 1)[0]), at + 5)
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            values, end = numbers.astype(float), at + 5 + numbers.nbytes
+        if not mask & 0x40:
             return values, end, elements
-        if _int32(data, end)[0] == 1:  # some clients give an array's one dimension
+        if struct.unpack_from("<ii", data, end) == (
+            1,
+            len(values),
+        ):  # some clients give an array's one dimension
             return values, end + 8, elements
     reader = Reader(data, at)
     reader.elements = elements

@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 Mode = ua.MonitoringMode
 _Trigger = ua.DataChangeTrigger
-_NUMBERS = {*range(ua.VariantType.SByte.value, ua.VariantType.Double.value + 1)}
 
 
 class Item:
@@ -228,7 +227,7 @@ class DataItem(Item):
 
 def _distance(one: bytes, other: bytes) -> float:
     """The largest difference between two numbers or arrays; infinite if they cannot be compared."""
-    if len(one) != len(other) or one[0] != other[0] or one[0] & 0x3F not in _NUMBERS:
+    if len(one) != len(other) or one[0] != other[0] or one[0] & 0x3F not in wire.NUMBERS:
         return math.inf
     a, b = (Reader(content).decode(ua.Variant).Value for content in (one, other))
     distance = float(np.abs(np.subtract(a, b)).max() if isinstance(a, list) else abs(a - b))

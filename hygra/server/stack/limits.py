@@ -45,8 +45,6 @@ ITEM_BYTES: Final = 256
 TRIGGER_LINKS: Final = 10_000
 """In one subscription."""
 PUBLISHING_MS: Final = (10, 3_600_000)
-HURRIED_MS: Final = 100
-"""A publishing interval below this is halved."""
 SAMPLING_MS: Final = (0, 3_600_000)
 SILENCE_MS: Final = 3_600_000
 """The longest keep-alive period. A subscription's lifetime is at most three of them."""

@@ -26,7 +26,6 @@ from hygra.server.stack.wire import EMPTY, UINT32, Code, Fault
 _REVISED = struct.Struct("<dI")
 _NOT_REVISED = bytes(_REVISED.size) + extensionobject_to_binary(None)
 _CLOCK_MS = 1000.0
-_NUMERIC = {ua.VariantType.Double, ua.VariantType.Int32, ua.VariantType.UInt32, ua.VariantType.UInt16}
 
 
 def item_of(subscription: Subscription, number: int) -> Item:
@@ -70,7 +69,7 @@ class Monitoring:
             raise Fault(Code.BadIndexRangeInvalid)
         item = DataItem(subscription, partial(self._space.sample, wanted, session.user), wanted)
         item.weight += max(len(content), 8 * sum(node.array_dimensions if node else ())) // limits.ITEM_BYTES
-        item.is_numeric = node is not None and node.variant_type in _NUMERIC
+        item.is_numeric = node is not None and node.variant_type.value in wire.NUMBERS
         item.span = self._span(node) if node and item.is_numeric else math.nan
         item.fastest_ms = _CLOCK_MS if wanted.NodeId in self._space.clocks else 0.0
         return item

@@ -1,25 +1,28 @@
 """The asyncua server, with its dispatcher replaced."""
 
 import asyncio
+import socket
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
+from urllib.parse import urlsplit
 
 from asyncua import ua
 from asyncua.server.server import Server
 from asyncua.ua.ua_binary import list_to_binary
 
-from hygra.certificates import OwnCertificate
+from hygra.certificates import EVERY_INTERFACE, OwnCertificate
 from hygra.config.plant import ServerConfig
 from hygra.errors import HygraError, Refused
 from hygra.nodeset import PLANT_URI, TYPES_XML
 from hygra.nodeset.space import PlantSpace
 from hygra.server.stack import limits, wire
 from hygra.server.stack.channel import Channel
-from hygra.server.stack.connection import Answer, Connection, Request, log_refusal
+from hygra.server.stack.connection import Answer, Connection, Request
 from hygra.server.stack.monitoring import Monitoring
 from hygra.server.stack.ports import Gate, Values
 from hygra.server.stack.publishing import Publishing
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.sessions import Session, Sessions
 from hygra.server.stack.space import Space
 from hygra.server.stack.views import Views
@@ -43,7 +46,10 @@ class Stack(Server):
         self.name = self.manufacturer_name = "Hygra"
         self.product_uri = "urn:hygra"
         self.application_type = ua.ApplicationType.Server
-        self.set_endpoint(config.endpoint)
+        self._address = address = urlsplit(config.endpoint)
+        if address.hostname in EVERY_INTERFACE:  # for a client that does not say which name it used
+            address = address._replace(netloc=f"{socket.gethostname()}:{address.port}")
+        self.set_endpoint(address.geturl())
         self.set_security_policy(
             _ENCRYPTED + [ua.SecurityPolicyType.NoSecurity] * (config.security == "none")
         )
@@ -147,11 +153,11 @@ class Stack(Server):
     async def start(self) -> None:
         try:
             self._listener = await asyncio.get_running_loop().create_server(
-                self._connect, self.endpoint.hostname, self.endpoint.port or 0
+                self._connect, self._address.hostname, self._address.port or 0
             )
         except OSError as error:
             raise HygraError(
-                f"cannot listen on {self.endpoint.geturl()}: {error.strerror or error}"
+                f"cannot listen on {self._address.geturl()}: {error.strerror or error}"
             ) from error
 
     def _connect(self) -> Connection:

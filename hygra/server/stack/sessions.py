@@ -21,8 +21,9 @@ from hygra.errors import Refused
 from hygra.records import Json, User
 from hygra.server.stack import limits
 from hygra.server.stack.channel import Channel
-from hygra.server.stack.connection import Answer, Connection, Request, log_refusal
+from hygra.server.stack.connection import Answer, Connection, Request
 from hygra.server.stack.ports import Gate
+from hygra.server.stack.refusals import log_refusal
 from hygra.server.stack.subscription import Outbox, Subscription
 from hygra.server.stack.wire import Code, Fault
 
@@ -94,7 +95,7 @@ class Sessions:
         if channel.certificate:
             _check_identity(params, channel.certificate)
             client["certificate"] = channel.certificate
-            signed = policy.asymmetric_cryptography.signature(params.ClientCertificate + params.ClientNonce)
+            signed = policy.asymmetric_cryptography.signature(channel.certificate + params.ClientNonce)
             signature = ua.SignatureData(policy.AsymmetricSignatureURI, signed)
         self._make_room()
         channel.response_bytes = min(
@@ -171,8 +172,9 @@ class Sessions:
         with suppress(ValueError):
             if cipher and len(secret) <= _SECRET_BYTES:
                 secret = DecryptorRsa(self._iserver.private_key, cipher, 0).decrypt(secret)
+                secret = secret[4 : 4 + int.from_bytes(secret[:4], "little")]  # padding may follow
                 if secrets.compare_digest(secret[-_NONCE_BYTES:], session.nonce):  # or else it is replayed
-                    return token.UserName or "", secret[4:-_NONCE_BYTES].decode()
+                    return token.UserName or "", secret[:-_NONCE_BYTES].decode()
             elif not cipher:
                 return token.UserName or "", secret.decode()
         raise Fault(Code.BadIdentityTokenInvalid, "the password was not encrypted for this session")

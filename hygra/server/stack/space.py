@@ -21,7 +21,8 @@ from hygra.status import BAD
 
 Attribute = ua.AttributeIds
 _Type = ua.VariantType
-_CURRENT_WRITE = 2
+_WRITE_BITS = 0x62
+_WHOLE_ARRAY_ONLY = 0x400
 _INDEX_RANGE_LENGTH = 100
 
 _PLANT_ATTRIBUTES: dict[int, tuple[ua.NodeClass | None, _Type, Callable[[Node], Any]]] = {
@@ -38,7 +39,11 @@ _PLANT_ATTRIBUTES: dict[int, tuple[ua.NodeClass | None, _Type, Callable[[Node], 
     Attribute.ArrayDimensions: (ua.NodeClass.Variable, _Type.UInt32, lambda node: [*node.array_dimensions]),
     Attribute.AccessLevel: (ua.NodeClass.Variable, _Type.Byte, lambda node: node.access_level),
     Attribute.UserAccessLevel: (ua.NodeClass.Variable, _Type.Byte, lambda node: node.access_level),
-    Attribute.AccessLevelEx: (ua.NodeClass.Variable, _Type.UInt32, lambda node: node.access_level),
+    Attribute.AccessLevelEx: (
+        ua.NodeClass.Variable,
+        _Type.UInt32,
+        lambda node: node.access_level | _WHOLE_ARRAY_ONLY * bool(node.array_dimensions),
+    ),
     Attribute.MinimumSamplingInterval: (ua.NodeClass.Variable, _Type.Double, lambda node: 0.0),
     Attribute.Historizing: (ua.NodeClass.Variable, _Type.Boolean, lambda node: node.historized),
     Attribute.Executable: (ua.NodeClass.Method, _Type.Boolean, lambda node: True),
@@ -125,7 +130,7 @@ class Space(AddressSpace):
             variant = node.value
         if not (node and node.role and user.has(node.role)):
             if attribute == Attribute.UserAccessLevel:
-                variant = ua.Variant(variant.Value & ~_CURRENT_WRITE, _Type.Byte)
+                variant = ua.Variant(variant.Value & ~_WRITE_BITS, _Type.Byte)
             elif node and attribute == Attribute.UserExecutable:
                 variant = ua.Variant(False)
         return wire.content(variant), time.time_ns() if attribute == Attribute.Value else None

@@ -1,7 +1,7 @@
 """A subscription's publishing cycle (Part 4, 5.14).
 
-The cycle starts when there is something to send. A notification therefore goes out at once unless the
-last message left less than an interval ago, and an idle subscription costs nothing but its keep-alives.
+The interval limits the rate of messages: a subscription earns one an interval, and can save up two. A
+notification goes out as soon as that allows, and an idle subscription costs nothing but its keep-alives.
 """
 
 from __future__ import annotations
@@ -82,26 +82,23 @@ class Subscription:
         """The messages not yet acknowledged, by sequence number."""
         self.enabled = True
         self.used_at = self.loop.time()
-        self._sent_at = -math.inf
+        self._sent_at = self._due_at = -math.inf
+        """When the last message left, and when the next one may."""
         self._sequence_number = 1
         self._cycle: asyncio.Handle | None = None
         self._watch: asyncio.Handle | None = None
 
     def configure(self, asked: ua.CreateSubscriptionParameters | ua.ModifySubscriptionParameters) -> bytes:
-        """Returns the revised interval, lifetime count and keep-alive count.
-
-        A client that asks for a very short interval is after latency, of which handling and delivery then
-        take a good part. It gets half the interval and twice the counts, so its time-outs stay as asked.
-        """
-        pace = 2 if asked.RequestedPublishingInterval < limits.HURRIED_MS else 1
-        self.interval_ms = limits.clamp(asked.RequestedPublishingInterval / pace, limits.PUBLISHING_MS)
+        """Returns the revised interval, lifetime count and keep-alive count."""
+        self.interval_ms = limits.clamp(asked.RequestedPublishingInterval, limits.PUBLISHING_MS)
         longest = int(limits.SILENCE_MS / self.interval_ms)
-        keep_alive = int(limits.clamp(pace * asked.RequestedMaxKeepAliveCount, (1, longest)))
-        lifetime = int(limits.clamp(pace * asked.RequestedLifetimeCount, (3 * keep_alive, 3 * longest)))
+        keep_alive = int(limits.clamp(asked.RequestedMaxKeepAliveCount, (1, longest)))
+        lifetime = int(limits.clamp(asked.RequestedLifetimeCount, (3 * keep_alive, 3 * longest)))
         self._interval_s = self.interval_ms / 1000
         self._keep_alive_s, self._lifetime_s = keep_alive * self._interval_s, lifetime * self._interval_s
         self._most = asked.MaxNotificationsPerPublish
         self.priority = asked.Priority
+        self._due_at = min(self._due_at, self._sent_at + self._interval_s)
         self._stop_timers()
         self._watch = self.loop.call_later(self._interval_s, self._keep_alive)
         if self.values_ready or self.events_ready:
@@ -111,7 +108,7 @@ class Subscription:
     def wake(self) -> None:
         """There is something to report. It goes once the batch that brought it has been handled."""
         if self._cycle is None and self.enabled and self not in self.outbox.late:
-            wait_s = self._sent_at + self._interval_s - self.loop.time()
+            wait_s = self._due_at - self.loop.time()
             self._cycle = self.loop.call_later(max(0, wait_s), self._publish)
 
     def _publish(self) -> None:
@@ -135,7 +132,8 @@ class Subscription:
 
     def message(self, most_bytes: int) -> bytes:
         """A PublishResponse up to its Results: notifications if there are any, or else a keep-alive."""
-        self._sent_at = self.used_at = self.loop.time()
+        now = self._sent_at = self.used_at = self.loop.time()
+        self._due_at = max(now, min(self._due_at, now) + self._interval_s)
         data, more = [], False
         if self.enabled:
             room = min(limits.NOTIFICATION_BYTES, most_bytes // 2)

@@ -30,6 +30,8 @@ EMPTY: Final = bytes(4)
 """An array with no elements, such as DiagnosticInfos."""
 DOUBLE: Final = 11
 DOUBLES: Final = 0x80 | DOUBLE
+NUMBERS: Final = dict(enumerate("bBhHiIqQfd", start=2))
+"""The built-in types from SByte to Double, with their letters in struct and numpy."""
 TICKS_TO_1970: Final = 116_444_736_000_000_000
 """A DateTime counts 100 ns from 1601."""
 

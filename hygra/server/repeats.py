@@ -1,0 +1,28 @@
+"""Audit entries for what a client can do as fast as it likes. The record is kept for ever."""
+
+from collections import Counter
+from typing import Final
+
+from hygra.engine import Engine
+from hygra.records import Json
+
+SINGLY: Final = 10
+"""Between two calls of `settle`, so many alike get an entry each. The rest share one."""
+
+
+class Repeats:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._counts = Counter[tuple[str, str, str, str]]()
+
+    def audit(self, user: str, action: str, subject: str, details: Json) -> None:
+        key = user, action, subject, details["address"]
+        self._counts[key] += 1
+        if self._counts[key] <= SINGLY:
+            self._engine.audit(user, action, subject, details)
+
+    def settle(self) -> None:
+        for (user, action, subject, address), count in self._counts.items():
+            if count > SINGLY:
+                self._engine.audit(user, action, subject, {"address": address, "times": count - SINGLY})
+        self._counts.clear()
