@@ -175,9 +175,11 @@ def _keep(
     for verdict in verdicts:
         result = shelf.consider(line.name, sensor.name, verdict, user, now, out)
         out.audit.append(AuditEntry(now, user, "fit-model", subject, result))
-        serving = shelf.versions[line.name, sensor.name].serving(verdict.product)
+        versions = shelf.versions[line.name, sensor.name]
+        serving = versions.serving(verdict.product)
         met_it = verdict.rival == (serving.digest if serving else None)
-        if sensor.retrain.promote == "auto" and verdict.better and met_it:
+        automatic = sensor.retrain.promote == "auto" and not versions.rolled_back(verdict.product)
+        if automatic and verdict.better and met_it:
             entry = shelf.approve(line.name, sensor.name, result["version"], "automatic", now, out)
             out.audit.append(
                 AuditEntry(now, entry.user, "approve-model", subject, {"version": entry.version})

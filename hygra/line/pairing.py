@@ -20,7 +20,10 @@ _HELD: Final = 1.1
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """Means over the window. The prediction is as it was published, and None if there was none."""
+    """Means over the window, but of a spectrum the middle reading.
+
+    The prediction is as it was published, and None if there was none.
+    """
 
     product: str
     lot: str
@@ -89,9 +92,12 @@ def pair(
         rows = _rows(history, signal, sensor, sample.time, UNCERTAIN)
         if isinstance(rows, str) or history is None:
             return Unpaired(f"{signal.name} {rows}")
-        if _froze(history, rows[len(rows) // 2]):
+        central = rows[len(rows) // 2]
+        if _froze(history, central):
             return Unpaired(f"{signal.name} had frozen")
-        means.update(zip(signal.columns, np.atleast_1d(history.values[rows].mean(0)).tolist(), strict=True))
+        # A model fitted on mean spectra would find every single one too noisy for its domain.
+        values = history.values[central].tolist() if signal.points else [float(history.values[rows].mean())]
+        means.update(zip(signal.columns, values, strict=True))
     middle = sum(spans[0]) // 2
     lot = next(iter(_during(changes, "Lot", middle, middle + 1)), "")
     paired = Pair(product, lot or "", means)

@@ -71,6 +71,11 @@ class Versions:
             return None
         return model
 
+    def rolled_back(self, product: str) -> bool:
+        """Whether the version in service came there by a rollback."""
+        steps = [entry.step for entry in self._of(product) if entry.step not in ("proposed", "rejected")]
+        return steps[-1:] == ["restored"]
+
     def installed(self, product: str) -> ModelEntry | None:
         """The last version that came from the plant file."""
         return next((entry for entry in reversed(self._of(product)) if entry.step == "installed"), None)

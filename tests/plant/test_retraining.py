@@ -3,6 +3,7 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from hygra.config import load_plant
 from hygra.engine import Engine
 from hygra.engine.chores import Chores
 from hygra.errors import Refused
-from hygra.records import ModelEntry, Outcome, Reading, to_datetime, to_time
+from hygra.records import SECOND, LabSample, ModelEntry, Outcome, Reading, to_datetime, to_time
 from hygra.retraining.schedule import next_run
 from hygra.retraining.versions import Versions
 from tests.plants import ENGINEER, HOUR, Clock, feed, take_samples, true_aw, write_plant
@@ -217,3 +218,42 @@ def test_one_mistyped_result_among_the_held_out_hides_no_better_candidate(tmp_pa
         engine.emit(out)
         assert retrain_inline(engine) == ["in service", "candidate"]
         assert "leaving out 1" in engine.models.versions["Line1", "Aw"].entries[-1].details["summary"]
+
+
+async def test_after_a_rollback_no_candidate_goes_live_by_itself(tmp_path):
+    plant = write_plant(tmp_path, offset=0.05, sensor=retrain_keys(promote="auto"))
+    with Engine(plant, clock=Clock()) as engine:
+        take_samples(engine, 30)
+        assert retrain_inline(engine) == ["retired", "in service"]
+        await perform(engine, ENGINEER, actions.RollBackModel(**AW))
+        assert retrain_inline(engine) == ["in service", "retired", "candidate"]
+
+
+def test_each_product_gets_a_spectral_model_that_accepts_live_spectra(tmp_path):
+    """A mean of many spectra is smoother than any that the model will meet."""
+    keys = retrain_keys(family="pls", promote="auto")
+    tables = "[line.soft_sensor.product.Dog]\n[line.soft_sensor.product.Cat]"
+    plant = write_plant(tmp_path, offset=None, sensor=f"{keys}\n{tables}")
+    plant = edit(plant, "range = [0, 30]", "range = [0, 3]\npoints = 60\ndead_time_s = 300")
+    rng, band = np.random.default_rng(0), np.exp(-(((np.arange(60) - 30) / 6) ** 2))
+    offsets = {"Dog": 0, "Cat": 0.05}
+
+    def scan(moisture):
+        return feed(engine, 0.5 + 0.03 * moisture * band + rng.normal(0, 0.01) + rng.normal(0, 0.002, 60), 3)
+
+    with Engine(plant, clock=Clock()) as engine:
+        for product, offset in offsets.items():
+            engine.handle([Reading("Line1", "Product", engine.clock(), product)])
+            for moisture in rng.uniform(5, 9, 30):
+                for _ in range(24):
+                    scan(moisture)
+                out, taken = Outcome(), engine.clock() + (300 - 35) * SECOND
+                aw = true_aw(moisture) + offset + rng.normal(0, 0.004)
+                engine.lab.enter(LabSample("Line1", "Aw", taken, aw), "lab", taken, out)
+                engine.emit(out)
+        assert retrain_inline(engine) == ["in service", "in service"]
+        for product, offset in offsets.items():
+            engine.handle([Reading("Line1", "Product", engine.clock(), product)])
+            estimates = [scan(7.0) for _ in range(20)]
+            assert sum(each.status == status.GOOD for each in estimates) >= 18
+            assert max(abs(each.value - true_aw(7) - offset) for each in estimates) < 0.03
