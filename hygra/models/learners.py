@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import BayesianRidge
 from sklearn.svm import SVR
@@ -22,6 +23,7 @@ from hygra.models.validation import Recipe, fold_numbers, split
 from hygra.models.views import View
 from hygra.records import Floats
 
+DRIFT_PERIODS = 10
 SVR_ROWS = 2000
 SVR_TUNING_ROWS = 250
 
@@ -43,7 +45,7 @@ class Learner:
 
 
 def _path_cost_s(rows: int, width: int) -> float:
-    return 0.02 + 2e-9 * rows * width * (min(rows, width) + 100)
+    return 0.02 + 3e-7 * rows * width
 
 
 def _path(name: str, family: str, path: linear.Path) -> Learner:
@@ -131,6 +133,19 @@ def corrected(base: Recipe, correction: Recipe) -> Recipe:
     return Recipe(f"{base.name} + {correction.name}", correction.family, fit, base.cost_s + correction.cost_s)
 
 
+def without_drift(learner: Learner) -> Learner:
+    """Learns from changes about a moving average, so that slow drift is not mistaken for a cause."""
+
+    def fit(samples: Samples) -> Step:
+        def quick(values: Floats) -> Floats:
+            slow = uniform_filter1d(values, max(5, len(samples) // DRIFT_PERIODS), axis=0)
+            return np.asarray(values - slow + slow.mean(axis=0))
+
+        return learner.fit(replace(samples, x=quick(samples.x), y=quick(samples.y)))
+
+    return replace(learner, name=f"{learner.name} without drift", fit=fit)
+
+
 def on_logits(recipe: Recipe, low: float, high: float) -> Recipe:
     """A curve that levels off towards both bounds, as an isotherm does, is straighter on this scale."""
 
@@ -145,7 +160,9 @@ def on_logits(recipe: Recipe, low: float, high: float) -> Recipe:
 
 MEAN = Recipe("mean of the target", "mean", lambda s: compose.linear(np.zeros(s.width), s.y.mean()), 0)
 LEAST_SQUARES = _path("linear", "linear", linear.least_squares)
-RIDGE = _path("ridge", "linear", linear.ridge)
+RIDGE = replace(
+    _path("ridge", "linear", linear.ridge), cost_s=lambda n, p: 0.02 + 2e-9 * n * p * (min(n, p) + 100)
+)
 BAYESIAN_RIDGE = Learner("Bayesian ridge", "linear", _bayesian_ridge, _path_cost_s)
 LASSO = _path("lasso", "linear", linear.lasso)
 STEPWISE = _path("stepwise", "linear", linear.stepwise)

@@ -1,4 +1,4 @@
-"""Linear models. Each is a path from simple to flexible, along which inner validation picks a point."""
+"""Linear models. Each is a path from simple to flexible, averaged about its best point in validation."""
 
 import warnings
 from collections.abc import Callable
@@ -19,8 +19,8 @@ from hygra.records import Floats
 Path: TypeAlias = Callable[[Floats, Floats], Floats]
 """From centred inputs and target to slopes of shape (inputs, points), simplest first."""
 MOST_COMPONENTS = 25
-TOLERANCE = 1.02
-"""The simplest point whose squared error is within this factor of the least is taken."""
+SHARPNESS = 6
+"""A point's share goes as its validation's squared error to the power of minus this."""
 
 
 def least_squares(x: Floats, y: Floats) -> Floats:
@@ -86,20 +86,28 @@ def _rank(x: Floats, count: int) -> int:
 
 
 def fit_path(path: Path, samples: Samples) -> Affine:
+    slopes, shares = weighed(path, samples)
+    average = slopes @ shares
+    return linear(average, samples.y.mean() - samples.x.mean(axis=0) @ average)
+
+
+def weighed(path: Path, samples: Samples) -> tuple[Floats, Floats]:
+    """The path's slopes, and each point's share."""
     slopes = _slopes(path, samples)
-    point = _best_point(path, samples.thinned(2000), slopes.shape[1]) if slopes.shape[1] > 1 else 0
-    return linear(slopes[:, point], samples.y.mean() - samples.x.mean(axis=0) @ slopes[:, point])
+    squares = _squared_errors(path, samples.thinned(2000), slopes.shape[1]) + 1e-300
+    shares = (squares.min() / squares) ** SHARPNESS
+    return slopes, shares / shares.sum()
 
 
 def _slopes(path: Path, samples: Samples) -> Floats:
     return path(samples.x - samples.x.mean(axis=0), samples.y - samples.y.mean())
 
 
-def _best_point(path: Path, samples: Samples, points: int) -> int:
+def _squared_errors(path: Path, samples: Samples, points: int) -> Floats:
     squares = np.zeros(points)
     for fold in split(samples):
         train, test = samples[fold.train], samples[fold.test]
         slopes = _slopes(path, train)
         errors = (test.x - train.x.mean(axis=0)) @ slopes - (test.y - train.y.mean())[:, None]
         squares += (errors**2).sum(axis=0)[np.minimum(np.arange(points), slopes.shape[1] - 1)]
-    return int(np.argmax(squares <= TOLERANCE * squares.min()))
+    return squares

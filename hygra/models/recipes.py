@@ -23,6 +23,7 @@ from hygra.models.learners import (
     corrected,
     gaussian_process,
     on_logits,
+    without_drift,
 )
 from hygra.models.samples import Samples
 from hygra.models.validation import Recipe
@@ -117,6 +118,7 @@ def _dynamic(samples: Samples) -> Pairs:
     inputs, few = len(samples.roles.inputs), _components(samples, 8)
     yield GPR, views.filtered(inputs)
     yield from ((learner, STANDARD) for learner in (RIDGE, PLS, STEPWISE, LASSO, PCR))
+    yield from ((without_drift(learner), STANDARD) for learner in (STEPWISE, PLS, LASSO))
     yield from ((RIDGE, SOFTENED), (RIDGE, views.present(inputs)))
     yield gaussian_process(per_input=False), STANDARD
     yield from ((GPR, view) for view in (SELECTED, STANDARD.then(views.latent(few)), views.present(inputs)))
@@ -127,10 +129,13 @@ def _dynamic(samples: Samples) -> Pairs:
 def _spectral(samples: Samples) -> Pairs:
     treatments = views.treatments(len(samples.spectrum))
     many, few = _components(samples, 15), _components(samples, 8)
-    yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[:2])
-    yield from ((learner, treatment) for learner in (PLS, BAYESIAN_RIDGE, RIDGE) for treatment in treatments)
-    yield from ((GPR, treatment.then(views.principal(many))) for treatment in treatments[2:])
-    yield from ((PCR, treatment) for treatment in treatments)
+    for treatment in treatments:
+        yield from (
+            (GPR, treatment.then(views.principal(many))),
+            (BAYESIAN_RIDGE, treatment),
+            (PLS, treatment),
+        )
+    yield from ((learner, treatment) for learner in (PCR, RIDGE) for treatment in treatments)
     for reduction in (views.latent(few), views.principal((many + few + 1) // 2), views.robust(many)):
         yield from ((GPR, treatment.then(reduction)) for treatment in treatments)
     for treatment in treatments[:2]:

@@ -8,7 +8,7 @@ from hygra.models.compose import standardise
 from hygra.models.results import RowNote
 from hygra.models.robust_pca import RobustPCA
 from hygra.models.samples import Samples
-from hygra.models.validation import SEARCH_ROWS, Fold, Recipe, Tried, cross_validate, split
+from hygra.models.validation import SEARCH_ROWS, Fold, Recipe, Tried, cross_validate, made_safe, rms, split
 
 DOUBTFUL, SUSPECT, GROSS, ABSURD = 3.5, 4, 6, 15
 """In robust deviations of the held-out errors (the Hampel identifier): looked into; flagged; dropped if the
@@ -37,6 +37,20 @@ def screen(samples: Samples, pilot: Recipe, seed: int, row_notes: list[RowNote])
         reason = f"{samples.roles.target} is {samples.y[k]:.4g}; other rows suggest {judge.predicted[k]:.4g}"
         row_notes.append(RowNote(int(samples.rows[k]), reason, bool(gross[k]), outlier=True))
     return samples[~gross], first
+
+
+def reprieve(samples: Samples, kept: Samples, best: Tried, row_notes: list[RowNote]) -> Samples:
+    """Takes back the dropped rows that the best candidate explains: the fault lay with the pilot."""
+    dropped = samples[~np.isin(samples.rows, kept.rows)]
+    if not len(dropped):
+        return kept
+    searched = kept.thinned(SEARCH_ROWS)
+    predicted = made_safe(best.recipe.fit(searched), searched)(dropped.x)[:, 0]
+    sound = set(
+        dropped.rows[np.abs(dropped.y - predicted) <= GROSS * rms(best.predicted - searched.y)].tolist()
+    )
+    row_notes[:] = [replace(note, dropped=False) if note.row in sound else note for note in row_notes]
+    return samples[np.isin(samples.rows, [*kept.rows, *sound])]
 
 
 def _scores(tried: Tried, samples: Samples) -> np.ndarray:

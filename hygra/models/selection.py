@@ -13,8 +13,10 @@ from hygra.records import Floats
 SHARPNESS = 3
 """A candidate's share goes as its mean squared error to the power of minus this."""
 LEAST_SHARE = 0.01
+CLEARLY = 1.1
+"""The average is steadier on new data, so one candidate must beat it significantly and by this factor."""
 NEAR = 1.03
-"""RMSEs within this factor are a tie. It goes to the average, which is steadier, or else to GPR."""
+"""GPR is preferred to a candidate that is not significantly better, if its RMSE is within this factor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,8 @@ def choose(tried: list[Tried], samples: Samples, seed: int) -> Choice:
         elsewhere = np.delete(squares, part, axis=1).mean(axis=1)
         averaged[part] = _shares(elsewhere, most) @ predicted[:, part]
         picked[part] = predicted[elsewhere.argmin(), part]
-    if rms(averaged - samples.y) <= NEAR * rms(picked - samples.y):
+    misses = np.array([averaged, picked]) - samples.y
+    if rms(misses[0]) <= CLEARLY * rms(misses[1]) or 0 in rank(misses, samples.groups).equals:
         return Choice(np.append(_shares(squares.mean(axis=1), most), 0), averaged, ranking)
     best = _preferred(tried, [rms(each) for each in errors], ranking)
     cautious = max(predicted[best], picked, key=lambda values: rms(values - samples.y))

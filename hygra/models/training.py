@@ -71,14 +71,16 @@ def train(
     with threadpool_limits(1):
         tell(0, "Preparing")
         samples = _prepare(table, settle(table, asked, notes), lags, seed, notes, row_notes)
-        samples, tried = _compare(samples, model, budget_s, seed, tell, row_notes)
-        searched = samples.thinned(SEARCH_ROWS)
+        kept, tried = _compare(samples, model, budget_s, seed, tell, row_notes)
+        searched = kept.thinned(SEARCH_ROWS)
         choice = choose(tried, searched, seed)
+        leader = tried[choice.weights.argmax()]
+        samples = screening.reprieve(samples, kept, leader, row_notes)
         tell(0.9, "Fitting the chosen model")
-        fitted, held_out = _finish(samples, tried, choice, table.digest, seed)
+        fitted, held_out = _finish(samples, searched, tried, choice, table.digest, seed)
         if curve:
             tell(0.95, "Bootstrapping the curve")
-        band = trace(fitted, tried[choice.weights.argmax()].recipe, searched, seed) if curve else None
+        band = trace(fitted, leader.recipe, searched, seed) if curve else None
     notes += _remarks(fitted, len(samples), row_notes)
     return Training(
         model=fitted,
@@ -130,17 +132,15 @@ def _compare(
 
 
 def _finish(
-    samples: Samples, tried: list[Tried], choice: Choice, digest: str, seed: int
+    samples: Samples, searched: Samples, tried: list[Tried], choice: Choice, digest: str, seed: int
 ) -> tuple[Model, Prediction]:
     """The chosen recipes refitted to every row, and their held-out predictions with intervals."""
-    roles, y = samples.roles, samples.thinned(SEARCH_ROWS).y
+    roles, y = samples.roles, searched.y
     members = [tried[k].recipe for k in np.flatnonzero(choice.weights)]
     mixed = blend([recipe.fit(samples) for recipe in members], choice.weights[choice.weights > 0])
     tests = [fold.test for fold in split(samples, seed)]
     domain = fit_domain(samples.x, tests, tight=samples.columns_of(roles.rising), spectrum=samples.spectrum)
-    formula = Formula(
-        made_safe(mixed, samples), domain, *calibrate(choice.predicted, samples.thinned(SEARCH_ROWS))
-    )
+    formula = Formula(made_safe(mixed, samples), domain, *calibrate(choice.predicted, searched))
     half = np.interp(choice.predicted, formula.levels, formula.half_widths)
     lower, upper = np.clip(
         [choice.predicted - half, choice.predicted + half], *(roles.bounds or (None, None))

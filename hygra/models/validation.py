@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hygra.models.rising import Rising, knots_over
 from hygra.models.samples import Samples
-from hygra.models.steps import Step
+from hygra.models.steps import Affine, Step
 from hygra.records import Floats
 
 FOLDS = 5
@@ -94,6 +94,8 @@ def made_safe(model: Step, samples: Samples) -> Step:
     """The model, made to rise with the rising input if there is one."""
     columns = samples.columns_of(samples.roles.rising)
     if not columns or not np.ptp(samples.x[:, columns]):
+        return model
+    if isinstance(model, Affine) and (model.matrix[columns] >= 0).all():
         return model
     return Rising(model, tuple(columns), knots_over(samples.x[:, columns], 64 if samples.width <= 2 else 16))
 

@@ -72,7 +72,8 @@ def _soften(samples: Samples) -> Step:
 
 
 def _select(samples: Samples) -> Step:
-    slopes = linear.fit_path(linear.stepwise, samples).matrix[:, 0]
+    path, shares = linear.weighed(linear.stepwise, samples)
+    slopes = path[:, np.argmax(shares >= 0.9 * shares.max())]  # the fewest inputs that do about as well
     return pick(
         samples.width,
         sorted({*np.flatnonzero(slopes).tolist(), *samples.columns_of(samples.roles.rising)[:1]}) or [0],
@@ -133,7 +134,7 @@ def treatments(points: int) -> list[View]:
     snv = View("SNV", (lambda s: Snv(s.spectrum.start, s.spectrum.stop),))
     narrow, wide = (int(np.clip(np.sqrt(points) * share, 2, 25)) for share in (0.4, 0.7))
     first, second, smoother = _derivative(1, narrow), _derivative(2, narrow), _derivative(2, wide)
-    shapes = [second, snv.then(first), snv, first, AS_GIVEN, smoother, snv.then(second), smoother.then(snv)]
+    shapes = [first, snv, second, AS_GIVEN, snv.then(first), smoother, snv.then(second), smoother.then(snv)]
     return [*(shape.then(View("", (_balance,))) for shape in shapes), View("standardised", (_standardise,))]
 
 
