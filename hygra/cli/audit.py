@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
+from hygra.cli import report
 from hygra.cli.common import AsJson, PlantFile, show
 from hygra.cli.period import From, To, period
 from hygra.errors import HygraError
 
 app = typer.Typer(name="audit", help="The audit trail, and evidence for a review.", no_args_is_help=True)
+app.add_typer(report.app)
 
 
 @app.command()

@@ -90,6 +90,10 @@ def shown(value: object) -> str:
     return str(value)
 
 
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
 def render(kind: str, title: str, sections: Sequence[Section], *, subtitle: str = "") -> str:
     """The whole page. `kind` is the line above the title, such as "Lot report"."""
     template = _environment().get_template("page.html")

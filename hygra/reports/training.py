@@ -10,7 +10,20 @@ from hygra.models.results import Candidate, Curve, Training, Trial
 from hygra.records import Floats
 from hygra.reports.agreement import against_measured, covered, residuals
 from hygra.reports.figure import AMBER, BLUE, GREY, PALE_AMBER, Figure, band, line, points
-from hygra.reports.page import Block, Facts, Grid, Section, Share, Text, Tile, Tiles, render, shown, write
+from hygra.reports.page import (
+    Block,
+    Facts,
+    Grid,
+    Section,
+    Share,
+    Text,
+    Tile,
+    Tiles,
+    p_text,
+    render,
+    shown,
+    write,
+)
 
 SIGNIFICANT = 0.05
 NAMES = {
@@ -95,7 +108,7 @@ def _accuracy(training: Training, validated: Metrics, test: Trial | None) -> lis
         residuals(y, held_out, target),
         Grid(["", "Rows", *(NAMES[key] for key in keys)], rows),
         "Validation, which the figures show, predicts each row with a fit that had not seen it. Calibration "
-        "predicts the rows that the final model learnt from, and flatters it. Bias is measured less predicted.",
+        "predicts the rows that the model learnt from, and flatters it. Bias is measured less predicted.",
     ]
 
 
@@ -115,9 +128,7 @@ def _comparison(training: Training) -> list[Block]:
     more = [[_name(each), *(getattr(metrics, key) for key in second)] for each, metrics in scored]
     text = "Each candidate predicted the same held-out rows. "
     if (p := training.friedman_p) is not None:
-        text += (
-            f"Friedman's test finds {'that they differ' if p < SIGNIFICANT else 'no difference'} ({_p(p)}). "
-        )
+        text += f"Friedman's test finds {'that they differ' if p < SIGNIFICANT else 'no difference'} ({p_text(p)}). "
     return [
         text + "The last column is Wilcoxon's test of the errors against the best's, with Holm's correction.",
         Grid(["Candidate", "Share", *map(NAMES.__getitem__, first), "One fit", "Against the best"], main),
@@ -130,11 +141,7 @@ def _name(candidate: Candidate) -> Text:
 
 
 def _difference(p: float | None) -> str:
-    return "best" if p is None else f"{'differs' if p < SIGNIFICANT else 'alike'}, {_p(p)}"
-
-
-def _p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+    return "best" if p is None else f"{'differs' if p < SIGNIFICANT else 'alike'}, {p_text(p)}"
 
 
 def _curve(training: Training, curve: Curve) -> Figure:
@@ -174,7 +181,7 @@ def _coverage(y: Floats, prediction: Prediction, target: str) -> list[Block]:
         points(rank[~inside], y[~inside], "Outside", AMBER),
     ]
     return [
-        "The interval was calibrated on these same held-out rows, so only later samples test it independently.",
+        "The interval was calibrated on these same held-out rows, so only later samples can test it.",
         Figure(traces, "Rows in order of their prediction", target),
         Grid([f"Predicted {target}", "Rows", "Inside the interval", "Mean width"], rows),
     ]

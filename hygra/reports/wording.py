@@ -1,0 +1,44 @@
+"""Times, durations and limits as a reader wants them."""
+
+from datetime import tzinfo
+from typing import Final
+
+from hygra.records import SECOND, Time, to_datetime
+from hygra.reports.timeline import State
+
+STATES: Final = {
+    State.INSIDE: "In specification",
+    State.NEAR: "In specification, but the interval reaches past a limit",
+    State.OUTSIDE: "Out of specification",
+    State.UNCERTAIN: "Uncertain prediction",
+    State.NO_LIMIT: "No limit in force",
+    State.MISSING: "No prediction",
+    State.STOPPED: "Line stopped",
+}
+UNKNOWN: Final = (State.UNCERTAIN, State.NO_LIMIT, State.MISSING)
+"""The line may have been making product, and the record cannot say whether it was in specification."""
+
+
+def moment(time: Time, zone: tzinfo) -> str:
+    """With spaces that do not break."""
+    return f"{to_datetime(time, zone):%Y-%m-%d %H:%M:%S %Z}".replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def duration(time: Time) -> str:
+    """The two largest units. A time that is not zero never reads as zero."""
+    if 0 < time < SECOND:
+        return "< 1 s"
+    minutes, seconds = divmod(round(time / SECOND), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "min"), (0 if hours else seconds, "s")]
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
+
+
+def limits(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "none" if high is None else f"≤ {high:g}"
+    return f"≥ {low:g}" if high is None else f"{low:g} to {high:g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
