@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hygra.actions.base import Label, LineAction
+from hygra.actions.base import Comment, LineAction
 from hygra.config import LineConfig, PlantConfig
 from hygra.engine import Engine
 from hygra.errors import HygraError
@@ -33,7 +33,7 @@ Value: TypeAlias = str | bool | float | None
 class ImportReadings(LineAction):
     """Records past readings, which move no live value. One whose time is on record already is skipped."""
 
-    file: Label
+    file: Comment
     readings: list[tuple[str, Time, float | list[float] | None, int]]
     """Signal, time, value and status."""
     context: dict[str, list[tuple[Time, Value]]] = {}

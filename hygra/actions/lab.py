@@ -4,10 +4,12 @@ from collections import Counter
 
 from pydantic import AwareDatetime, Field
 
-from hygra.actions.base import Action, Label, SensorAction
+from hygra.actions.base import Action, Comment, Label, SensorAction
 from hygra.engine import Engine
 from hygra.errors import Refused
 from hygra.records import Json, LabSample, Outcome, User, to_datetime, to_time
+
+MAX_SAMPLES = 100_000
 
 
 class SubmitLabSample(SensorAction):
@@ -35,8 +37,8 @@ class ImportLab(Action):
 
     needs = "operator"
 
-    samples: list[LabSample] = Field(max_length=100_000)
-    file: Label = ""
+    samples: list[LabSample] = Field(max_length=MAX_SAMPLES)
+    file: Comment = ""
 
     def details(self, result: Json) -> Json:
         return {"file": self.file, **result}
@@ -49,7 +51,8 @@ class ImportLab(Action):
             except Refused as error:
                 taken = to_datetime(sample.time, engine.plant.server.timezone).isoformat()
                 raise Refused(f"{self.file}: the sample of {taken}: {error}", error.code) from error
-        counts = Counter(engine.lab.enter(sample, user.name, now, out, once=True) for sample in self.samples)
+        in_order = sorted(self.samples, key=lambda sample: sample.time)
+        counts = Counter(engine.lab.enter(sample, user.name, now, out, once=True) for sample in in_order)
         return {result: counts[result] for result in ("added", "corrected", "known")}
 
 

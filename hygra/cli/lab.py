@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hygra.cli.common import AsJson, LineName, PlantFile, SensorName, show
+from hygra.errors import HygraError
 
 app = typer.Typer(name="lab", help="Lab results, and their pairing with readings.", no_args_is_help=True)
 
@@ -22,11 +23,15 @@ def import_(
 ) -> None:
     """Add lab results. A result that is known already adds nothing."""
     from hygra.actions import ImportLab, handover
+    from hygra.actions.lab import MAX_SAMPLES
     from hygra.config import load_plant
     from hygra.tables.plant import read_lab
 
     config = load_plant(plant)
-    result = handover.run(config, ImportLab(samples=read_lab(file, config, line=line), file=file.name))
+    samples = read_lab(file, config, line=line)
+    if len(samples) > MAX_SAMPLES:
+        raise HygraError(f"{file}: at most {MAX_SAMPLES:,} results can be added at once; split it")
+    result = handover.run(config, ImportLab(samples=samples, file=file.name))
     show(
         result,
         "{added} added, {corrected} corrected, {known} known already".format(**result),

@@ -3,18 +3,18 @@
 import heapq
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from math import inf
+from math import inf, isfinite
 from typing import TypeAlias
 
 from hygra.config import SoftSensorConfig
 from hygra.engine.models import ModelShelf
-from hygra.errors import Refused
+from hygra.errors import HygraError, Refused
 from hygra.historian import History
 from hygra.line import Line
 from hygra.line.pairing import Pair, window
-from hygra.records import FOREVER, SECOND, LabSample, Outcome, Reading, SampleKey, Time
+from hygra.records import FOREVER, SECOND, AuditEntry, LabSample, Outcome, Reading, SampleKey, Time
 from hygra.retraining.job import training_inputs
-from hygra.retraining.pairs import fetch_pair, fetch_pairs, results, serves
+from hygra.retraining.pairs import fetch_pair, results, serves
 from hygra.status import BAD_INVALID_TIMESTAMP, BAD_OUT_OF_RANGE, GOOD
 
 log = logging.getLogger(__name__)
@@ -82,9 +82,15 @@ class LabDesk:
             try:
                 if r.status != GOOD:
                     raise Refused(f"{r.line}.{r.signal}: {r.reason or 'its source marked it as not Good'}")
+                if not (isinstance(r.value, int | float) and isfinite(r.value)):
+                    raise Refused(f"{r.line}.{r.signal}: the result is not a finite number")
                 self.enter(LabSample(r.line, r.signal, r.time, r.value), "lab source", now, out)
             except Refused as error:
                 log.warning("No lab result taken: %s", error)
+                details = {"value": str(r.value)[:200], "cause": str(error)}
+                out.audit.append(
+                    AuditEntry(now, "lab source", "refuse-lab-result", f"{r.line}.{r.signal}", details)
+                )
         return [r for r in readings if (r.line, r.signal) not in self.sourced]
 
     def recount(self) -> None:
@@ -133,14 +139,21 @@ class LabDesk:
 
     def _count(self, line_name: str, sensor_name: str) -> Conclusion:
         line, sensor = self._lines[line_name], self._sensors[line_name, sensor_name]
-        found = fetch_pairs(self._history, line.config, sensor, self.inputs(line, sensor))
+        needed = dict.fromkeys(self._lacking(line_name, sensor_name), sensor.retrain.min_samples)
+        inputs = self.inputs(line, sensor)
+        try:
+            for sample in reversed(results(self._history.samples(line_name, sensor_name))):
+                if not any(needed.values()):
+                    break
+                if isinstance(found := fetch_pair(self._history, line.config, sensor, sample, inputs), Pair):
+                    needed = {product: max(n - serves(product, found), 0) for product, n in needed.items()}
+        except HygraError as error:
+            log.warning("%s.%s: its lab samples cannot be counted: %s", line_name, sensor_name, error)
+            needed = {}
 
         def conclude(now: Time, out: Outcome) -> None:
-            for product in self._lacking(line_name, sensor_name):
-                count = sum(isinstance(p, Pair) and serves(product, p) for _, p in found)
-                line.set_samples_needed(
-                    sensor_name, product, max(sensor.retrain.min_samples - count, 0), now, out
-                )
+            for product, count in needed.items():
+                line.set_samples_needed(sensor_name, product, count, now, out)
 
         return conclude
 

@@ -12,7 +12,7 @@ from hygra.line.binding import row_of
 from hygra.line.pairing import Pair
 from hygra.models.model import Model
 from hygra.models.training import train
-from hygra.records import Floats, Json, LabSample, ModelEntry
+from hygra.records import Floats, Json, LabSample, ModelEntry, Time
 from hygra.retraining.verdict import MIN_HELD_OUT, Verdict
 from hygra.tables import Table
 
@@ -34,6 +34,8 @@ class Contest:
     sensor: SoftSensorConfig
     product: str
     pairs: Pairs
+    recalibrated: Time
+    """Earlier samples show the gauge as it no longer is, so they may teach but not judge."""
 
     def first(self) -> Verdict:
         """With no model in service, the only rival is the mean."""
@@ -45,7 +47,8 @@ class Contest:
         return Verdict(self.product, summary, model.to_bytes(), model.skilful, None, details)
 
     def against(self, entry: ModelEntry, serving: Model) -> Verdict:
-        unseen = sum(sample.time > entry.details.get("trained_until", 0) for sample, _ in self.pairs)
+        since = max(entry.details.get("trained_until", 0), self.recalibrated)
+        unseen = sum(sample.time > since for sample, _ in self.pairs)
         count = min(unseen, max(MIN_HELD_OUT, round(HELD_OUT * len(self.pairs))))
         if count < MIN_HELD_OUT:
             return Verdict(

@@ -7,10 +7,11 @@ from datetime import tzinfo
 from hygra.config import LineConfig, PlantConfig, SoftSensorConfig
 from hygra.errors import HygraError
 from hygra.historian import History, open_history
+from hygra.historian.reader import Reader
 from hygra.line.binding import inputs_of
 from hygra.line.pairing import Pair
 from hygra.models.model import Model
-from hygra.records import Json, ModelEntry
+from hygra.records import Json, ModelEntry, Time
 from hygra.retraining.pairs import fetch_pairs, serves
 from hygra.retraining.verdict import Verdict
 from hygra.retraining.versions import in_service
@@ -67,6 +68,12 @@ class Job:
             return InfluxReader(self.plant.historian.influxdb)
         return open_history(self.plant)
 
+    def _recalibrated(self) -> Time:
+        """Only the local record has the audit trail."""
+        with Reader(self.plant.server.data_dir) as record:
+            resets = record.audit(action="reset-bias", subject=f"{self.line.name}.{self.sensor.name}")
+        return max((entry.time for entry in resets), default=0)
+
     def _retrain(
         self, history: History, product: str, entry: ModelEntry | None, serving: Model | None
     ) -> Verdict:
@@ -78,7 +85,7 @@ class Job:
             unpaired = sum(not isinstance(pairing, Pair) for _, pairing in found)
             hint = f"; `hygra lab pairs` says why {unpaired} have no readings" if unpaired else ""
             return Verdict(product, f"{len(pairs)} of the {needed} paired lab results needed{hint}")
-        contest = Contest(self.line, self.sensor, product, pairs)
+        contest = Contest(self.line, self.sensor, product, pairs, self._recalibrated())
         try:
             return contest.against(entry, serving) if entry and serving else contest.first()
         except HygraError as error:

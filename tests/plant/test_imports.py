@@ -11,6 +11,7 @@ from hygra.errors import HygraError
 from hygra.historian import open_history
 from hygra.records import FOREVER, SECOND, LabSample, Reading, to_datetime
 from tests.plants import HOUR, OPERATOR, START, Clock, feed, write_plant
+from tests.support import hygra
 
 MINUTE = 60 * SECOND
 
@@ -98,3 +99,28 @@ async def test_results_entered_before_their_readings_count_once_those_come(tmp_p
         await perform(engine, OPERATOR._replace(role="engineer"), action)
         chores.catch_up()
         assert "17 more" in engine.lines["Line1"].values["Aw.Reason"].value
+
+
+async def test_a_lab_file_that_runs_newest_first_leaves_the_alarm_as_its_latest_result_has_it(tmp_path):
+    samples = [LabSample("Line1", "Aw", START - t * HOUR, aw) for t, aw in ((1, 0.5), (2, 0.7))]
+    with Engine(write_plant(tmp_path), clock=Clock()) as engine:
+        await perform(engine, OPERATOR, actions.ImportLab(samples=samples))
+        state = engine.alarms["Line1.Aw.LabSpec"].state
+        assert (state.active, state.acked) == (False, False)
+
+
+@pytest.mark.parametrize("value", [65.0, float("nan"), "0.5", None])
+async def test_a_lab_sources_impossible_result_is_audited_and_costs_no_reading(tmp_path, value):
+    with Engine(write_plant(tmp_path, sensor='lab_source = { type = "simulator" }'), clock=Clock()) as engine:
+        engine.handle([Reading("Line1", "Aw", START, value), Reading("Line1", "Moisture", START, 7.0)])
+        await engine.committed()
+        (entry,) = engine.history.audit(action="refuse-lab-result")
+        assert (entry.details["value"], engine.lab.entries) == (str(value), {})
+        assert engine.lines["Line1"].latest["Aw"].status == status.GOOD
+
+
+def test_too_long_a_lab_file_is_refused_by_name(tmp_path):
+    plant, file = write_plant(tmp_path), tmp_path / "lab.csv"
+    times = (to_datetime(START + t * MINUTE).isoformat() for t in range(100_001))
+    file.write_text("time,Aw\n" + "".join(f"{time},0.5\n" for time in times))
+    assert "lab.csv: at most 100,000" in hygra("lab", "import", plant.path, file, ok=False).stderr

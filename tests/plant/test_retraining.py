@@ -257,3 +257,12 @@ def test_each_product_gets_a_spectral_model_that_accepts_live_spectra(tmp_path):
             estimates = [scan(7.0) for _ in range(20)]
             assert sum(each.status == status.GOOD for each in estimates) >= 18
             assert max(abs(each.value - true_aw(7) - offset) for each in estimates) < 0.03
+
+
+async def test_samples_from_before_a_recalibration_decide_no_comparison(tmp_path):
+    """The gauge read low, so the model seemed 0.05 off. It is right again now."""
+    plant = write_plant(tmp_path, offset=-0.05, sensor=retrain_keys(promote="auto"))
+    with Engine(plant, clock=Clock()) as engine:
+        take_samples(engine, 30)
+        await perform(engine, ENGINEER, actions.ResetBias(**AW))
+        assert retrain_inline(engine) == ["in service"]
