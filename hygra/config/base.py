@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -36,6 +37,13 @@ PlantPath = Annotated[Path, AfterValidator(_from_plant_folder)]
 Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_name)]
 Range = Annotated[tuple[float, float], AfterValidator(_rising)]
 Seconds = Annotated[float, Field(ge=0, le=366 * 86400)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def require_unique(what: str, names: Iterable[str]) -> None:

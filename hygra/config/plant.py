@@ -37,7 +37,7 @@ class ServerConfig(Section):
 
 class PlantConfig(Section):
     format: Literal[1] = 1
-    server: ServerConfig = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    server: ServerConfig = Field(default={}, validate_default=True)
     historian: HistorianConfig = HistorianConfig()
     web: WebConfig | None = None
     lines: list[LineConfig] = Field(alias="line", min_length=1, max_length=2000)

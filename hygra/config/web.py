@@ -1,19 +1,11 @@
 """The [web] table."""
 
-from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
-from hygra.config.base import PlantPath, Section
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+from hygra.config.base import PlantPath, Section, is_loopback
 
 
 class WebConfig(Section):

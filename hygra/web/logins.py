@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from hygra.actions.login import log_in
-from hygra.config.web import is_loopback
+from hygra.config.base import is_loopback
 from hygra.engine import Engine
 from hygra.records import Json, User
 from hygra.users import Users

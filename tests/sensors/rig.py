@@ -34,7 +34,7 @@ def shown(reading):
 
 
 async def until(condition):
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(6):
         while not condition():
             await asyncio.sleep(0.005)
 
@@ -62,7 +62,8 @@ class Heard:
         """Waits until these are the signals' newest values."""
         with suppress(TimeoutError):
             await until(lambda: all(self.values(name)[-1:] == [value] for name, value in wanted.items()))
-        assert {name: self.values(name)[-1:] for name in wanted} == {n: [v] for n, v in wanted.items()}
+        newest = {name: self.values(name)[-1:] for name in wanted}
+        assert newest == {name: [value] for name, value in wanted.items()}, [self.of(n)[-1:] for n in wanted]
 
     async def more(self, count=3):
         enough = len(self.batches) + count

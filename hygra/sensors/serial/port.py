@@ -113,7 +113,7 @@ class Port(asyncio.Protocol):
 
     @asynccontextmanager
     async def _socket(self, link: PortLink) -> AsyncIterator[None]:
-        """pyserial's own `socket://` blocks, loses bytes at a disconnect, and never notices a pulled cable."""
+        """In pyserial, `socket://` blocks, loses bytes at a disconnect and misses a pulled cable."""
         parts, loop = urlsplit(link.port), asyncio.get_running_loop()
         async with asyncio.timeout(CONNECT_S):
             transport, _ = await loop.create_connection(lambda: self, parts.hostname or "", parts.port or 0)

@@ -1,0 +1,65 @@
+"""The `mqtt` source."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from paho.mqtt.client import MQTTMessage
+
+from hygra import status
+from hygra.config import PlantConfig
+from hygra.sensors.adapter import Adapter
+from hygra.sensors.feed import Fault
+from hygra.sensors.mqtt.broker import MqttLink, subscribed
+from hygra.sensors.mqtt.payload import MqttFeed, MqttPoint, read
+from hygra.sensors.outlet import Outlet
+
+VOUCH_S = 1
+_OFFLINE = Fault(status.BAD_NO_COMMUNICATION, "The publisher is offline")
+
+
+class MqttAdapter(Adapter[MqttLink, MqttPoint]):
+    """A broker that answers says nothing of a publisher. Only its status topic can vouch for a steady value."""
+
+    link_type = MqttLink
+    point_type = MqttPoint
+
+    def __init__(self, link: MqttLink, feeds: Sequence[MqttFeed], plant: PlantConfig) -> None:
+        super().__init__(link, feeds, plant)
+        self._by_topic: dict[str, list[MqttFeed]] = {}
+        self._by_status: dict[str, list[MqttFeed]] = {}
+        for feed in feeds:
+            if feed.point.time_key and not feed.point.key:
+                raise feed.refusal("time_key", "this key needs key")
+            self._by_topic.setdefault(feed.point.topic, []).append(feed)
+            if feed.point.status_topic:
+                self._by_status.setdefault(feed.point.status_topic, []).append(feed)
+
+    @property
+    def name(self) -> str:
+        return "{}:{}".format(*self.link.address)
+
+    async def run(self, out: Outlet) -> None:
+        online: set[MqttFeed] = set()
+        topics = list(self._by_status | self._by_topic)  # so that a retained status comes before its values
+        async with subscribed(self.link, topics, partial(self._receive, out, online)) as ended:
+            while not (await asyncio.wait([ended], timeout=VOUCH_S))[0]:
+                for feed in online:
+                    out.alive(feed)
+            raise ended.result()
+
+    def _receive(self, out: Outlet, online: set[MqttFeed], message: MQTTMessage) -> None:
+        topic, payload = message.topic, message.payload
+        if out.tracing:
+            out.trace(f"{topic}{' (retained)' * message.retain} {payload[:500]!r}")
+        for feed in self._by_status.get(topic, ()):
+            if payload.strip().lower() == feed.point.online.encode().lower():
+                online.add(feed)
+            else:
+                online.discard(feed)
+                out.fail(_OFFLINE, [feed])
+        feeds = self._by_topic.get(topic, [])
+        if message.retain:  # of unknown age: it stands only for what is being made, or if vouched for
+            feeds = [f for f in feeds if f.kind in ("text", "flag") or (f in online and f.kind != "lab")]
+        if feeds:
+            out.put_readings(read(payload, feeds, out.now(feeds), self.plant.server.timezone))
