@@ -14,7 +14,6 @@ from hygra.models.roles import Roles, settle
 from hygra.models.samples import Samples, drop_impossible_inputs, drop_impossible_targets, read_samples
 from hygra.models.screening import flag_unusual_inputs
 from hygra.records import Floats, Json
-from hygra.spc import sigma
 from hygra.tables import Table
 
 FAR_OUT: Final = 3.5
@@ -120,9 +119,13 @@ def inspect(table: Table, target: str, *, inputs: Sequence[str] = (), group: str
 
 
 def _far_out(values: Floats) -> NDArray[np.bool_]:
-    """Where most values are equal they have no robust deviation, and the ordinary one serves."""
-    spread = sigma.robust(values) or values.std()
-    return np.asarray(np.abs(values - np.median(values)) > FAR_OUT * spread)
+    """The longer side sets the deviation, so that a skewed column's tail is not all outliers.
+
+    Where most values are equal they have no robust deviation, and the ordinary one serves.
+    """
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+    spread = 1.4826 * max(median - low, high - median) or values.std()
+    return np.asarray(np.abs(values - median) > FAR_OUT * spread)
 
 
 def _describe(

@@ -85,7 +85,7 @@ def _line(y: Floats, p: Floats) -> dict[str, float]:
 
 
 def _relative(y: Floats, p: Floats) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     if y.all():
         figures |= {"mape": 100 * np.abs(1 - p / y).mean(), "mrpr": 100 * (1 - p / y).mean()}
     if min(y.min(), p.min()) > 0:

@@ -76,7 +76,8 @@ def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str = "", color
     """The area between two curves, in pieces wherever either is NaN."""
     along, low, high = np.asarray(x), np.asarray(lower), np.asarray(upper)
     known = np.flatnonzero(np.isfinite(low + high))
-    xs, ys = [], []
+    xs: list[Any] = []
+    ys: list[Any] = []
     for piece in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
         xs += [*along[piece], *along[piece[::-1]], None]
         ys += [*high[piece], *low[piece[::-1]], None]

@@ -27,8 +27,8 @@ def write_inspection_report(path: Path, found: Inspection) -> None:
     header = ["Column", "Unit", "Blank", "Mean", "s", "Lowest", "Median", "Highest", "Outliers"]
     header += ["Normality p", "Pearson", "Spearman"]
     method = (
-        f"An outlier is more than {FAR_OUT} robust deviations from the median. Normality is Shapiro and Wilk's "
-        f"test: under 0.05, the values are not normal. The correlations are with {target.name}."
+        f"An outlier is more than {FAR_OUT} robust deviations from the median. Normality is Shapiro and "
+        f"Wilk's test: under 0.05, the values are not normal. The correlations are with {target.name}."
     )
     notes = [[note.row, "unusable" if note.dropped else "outlier", note.reason] for note in found.row_notes]
     sections = [
@@ -40,7 +40,7 @@ def write_inspection_report(path: Path, found: Inspection) -> None:
         Section("Groups", [block for each in found.groupings for block in _groups(each, target.name)]),
         Section("Rows to check", [Grid(["Row", "Finding", "Reason"], notes, rest="--json lists them all.")]),
     ]
-    write(path, render("Inspection", found.name, sections, subtitle=f"Target: {target.name}"))
+    write(path, render("Inspection", Path(found.name).name, sections, subtitle=f"Target: {target.name}"))
 
 
 def _inputs(found: Inspection) -> list[Block]:

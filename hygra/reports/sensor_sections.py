@@ -117,7 +117,7 @@ def _capability(sensor: SensorReview) -> list[Block | None]:
     rows = []
     for (product, low, high), s in sensor.timeline.spreads.items():
         if c := capability_of(s, low, high):
-            indices = [None if index is None else round(index, 2) for index in (c.ppk, c.pp, c.cpk, c.cp)]
+            indices = [c.ppk, c.pp, c.cpk, c.cp]
             rows.append(
                 [product, limits(low, high), s.count, s.mean, c.sigma_overall, s.lowest, s.highest, *indices]
             )

@@ -143,7 +143,8 @@ class _Pass:
         listed = np.flatnonzero(states > State.NEAR)
         kinds = causes[listed] * len(State) + states[listed]
         order = np.argsort(kinds, kind="stable")
-        self._list(kinds[order], *(column[listed[order]] for column in (cuts, ends, values)))
+        listed = listed[order]
+        self._list(kinds[order], cuts[listed], ends[listed], values[listed])
 
     def _judge(
         self, at: _Times, time: _Times, value: Floats, code: _Times, lower: Floats, upper: Floats

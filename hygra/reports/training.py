@@ -55,7 +55,7 @@ def write_training_report(path: Path, training: Training, test: Trial | None = N
     if training.curve:
         sections.insert(2, Section("The curve", [_curve(training, training.curve)]))
     if test:
-        sections.append(Section(f"Later samples: {test.name}", _trial(test, model.target)))
+        sections.append(Section(f"Later samples: {Path(test.name).name}", _trial(test, model.target)))
     notes = sorted(training.row_notes, key=lambda note: (not note.dropped, note.row))
     rows = [(note.row, "dropped" if note.dropped else "flagged, and kept", note.reason) for note in notes]
     grid = Grid(["Row in the file", "What was done", "Reason"], rows, rest="--json lists them all.")
@@ -128,7 +128,7 @@ def _comparison(training: Training) -> list[Block]:
     more = [[_name(each), *(getattr(metrics, key) for key in second)] for each, metrics in scored]
     text = "Each candidate predicted the same held-out rows. "
     if (p := training.friedman_p) is not None:
-        text += f"Friedman's test finds {'that they differ' if p < SIGNIFICANT else 'no difference'} ({p_text(p)}). "
+        text += f"Friedman's test finds {'a' if p < SIGNIFICANT else 'no'} difference ({p_text(p)}). "
     return [
         text + "The last column is Wilcoxon's test of the errors against the best's, with Holm's correction.",
         Grid(["Candidate", "Share", *map(NAMES.__getitem__, first), "One fit", "Against the best"], main),
@@ -146,13 +146,16 @@ def _difference(p: float | None) -> str:
 
 def _curve(training: Training, curve: Curve) -> Figure:
     model, every = training.model, len(training.y) // 2000 + 1
-    across = training.x[::every, model.columns.index(curve.column)]
+    x, y = training.x[::every], training.y[::every]
+    across = x[:, model.columns.index(curve.column)]
+    if len(model.columns) > 1:
+        y = y - model.predict(x).value + np.interp(across, curve.x, curve.prediction.value)
     traces = [
         band(curve.x, curve.prediction.lower, curve.prediction.upper, "95 % interval for the next lab value"),
         band(
             curve.x, curve.mean_lower, curve.mean_upper, "95 % bootstrap band of the mean curve", PALE_AMBER
         ),
-        points(across, training.y[::every], "Samples", GREY, size=5, opacity=0.6),
+        points(across, y, "Samples", GREY, size=5, opacity=0.6),
         line(curve.x, curve.prediction.value, "Prediction", width=2),
     ]
     caption = (
@@ -160,7 +163,7 @@ def _curve(training: Training, curve: Curve) -> Figure:
         "lab values do fall outside it."
     )
     if len(model.columns) > 1:
-        caption += " The other inputs are held at their medians, while each sample has its own."
+        caption += " The other inputs are at their medians, and each sample is moved to match."
     return Figure(traces, curve.column, model.target, caption=caption, height=400)
 
 

@@ -162,7 +162,8 @@ def _blocks(found: Validation, zone: tzinfo) -> list[Block]:
         [*check[:3], Text("yes", "good") if check.passed else Text("no", "bad")] for check in found.checks
     ]
     y = found.column("value")
-    prediction = Prediction(*map(found.column, ("predicted", "lower", "upper")), np.ones(len(y), bool))
+    value, lower, upper = map(found.column, ("predicted", "lower", "upper"))
+    prediction = Prediction(value, lower, upper, np.ones(len(y), bool))
     return [
         Tiles(list(map(Tile, names, published))),
         Facts(facts),

@@ -20,8 +20,7 @@ UNKNOWN: Final = (State.UNCERTAIN, State.NO_LIMIT, State.MISSING)
 
 
 def moment(time: Time, zone: tzinfo) -> str:
-    """With spaces that do not break."""
-    return f"{to_datetime(time, zone):%Y-%m-%d %H:%M:%S %Z}".replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{to_datetime(time, zone):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def duration(time: Time) -> str:
