@@ -6,15 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from math import inf, isfinite
 from typing import TypeAlias
 
-from hygra.config import SoftSensorConfig
 from hygra.engine.models import ModelShelf
 from hygra.errors import HygraError, Refused
 from hygra.historian import History
 from hygra.line import Line
 from hygra.line.pairing import Pair, window
 from hygra.records import FOREVER, SECOND, AuditEntry, LabSample, Outcome, Reading, SampleKey, Time
-from hygra.retraining.job import training_inputs
-from hygra.retraining.pairs import fetch_pair, results, serves
+from hygra.retraining.pairs import Matcher, results, serves
 from hygra.status import BAD_INVALID_TIMESTAMP, BAD_OUT_OF_RANGE, GOOD
 
 log = logging.getLogger(__name__)
@@ -118,7 +116,7 @@ class LabDesk:
 
     def _score(self, sample: LabSample) -> Conclusion:
         """A result that cannot be scored is tried again later, and holds up no other."""
-        line, sensor = self._lines[sample.line], self._sensors[sample.line, sample.sensor]
+        line = self._lines[sample.line]
 
         def put_off(now: Time, out: Outcome) -> None:
             heapq.heappush(self._waiting, (now + SCORE_AGAIN, sample.key))
@@ -131,7 +129,7 @@ class LabDesk:
                 put_off(now, out)
 
         try:
-            pairing = fetch_pair(self._history, line.config, sensor, sample, self.inputs(line, sensor))
+            pairing = self._matcher(sample.line, sample.sensor).match(sample)
         except Exception:
             log.exception("%s.%s: a lab result cannot be paired", *sample.key[:2])
             return put_off
@@ -140,12 +138,12 @@ class LabDesk:
     def _count(self, line_name: str, sensor_name: str) -> Conclusion:
         line, sensor = self._lines[line_name], self._sensors[line_name, sensor_name]
         needed = dict.fromkeys(self._lacking(line_name, sensor_name), sensor.retrain.min_samples)
-        inputs = self.inputs(line, sensor)
+        matcher = self._matcher(line_name, sensor_name)
         try:
-            for sample in reversed(results(self._history.samples(line_name, sensor_name))):
+            for sample in reversed(matcher.samples()):
                 if not any(needed.values()):
                     break
-                if isinstance(found := fetch_pair(self._history, line.config, sensor, sample, inputs), Pair):
+                if isinstance(found := matcher.match(sample), Pair):
                     needed = {product: max(n - serves(product, found), 0) for product, n in needed.items()}
         except HygraError as error:
             log.warning("%s.%s: its lab samples cannot be counted: %s", line_name, sensor_name, error)
@@ -157,10 +155,10 @@ class LabDesk:
 
         return conclude
 
-    def inputs(self, line: Line, sensor: SoftSensorConfig) -> list[str]:
-        """The inputs that a lab result must have readings of."""
-        models = (self._models.serving.get((line.name, sensor.name, p)) for p in sensor.products)
-        return training_inputs(line.config, sensor, next(filter(None, models), None))
+    def _matcher(self, line: str, sensor: str) -> Matcher:
+        config, serving = self._sensors[line, sensor], self._models.serving
+        models = {p: serving[line, sensor, p] for p in config.products if (line, sensor, p) in serving}
+        return Matcher(self._history, self._lines[line].config, config, models)
 
     def _lacking(self, line: str, sensor: str) -> list[str]:
         return [

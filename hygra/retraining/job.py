@@ -8,32 +8,25 @@ from hygra.config import LineConfig, PlantConfig, SoftSensorConfig
 from hygra.errors import HygraError
 from hygra.historian import History, open_history
 from hygra.historian.reader import Reader
-from hygra.line.binding import inputs_of
-from hygra.line.pairing import Pair
+from hygra.line.pairing import Pair, Unpaired
 from hygra.models.model import Model
-from hygra.records import Json, ModelEntry, Time
-from hygra.retraining.pairs import fetch_pairs, serves
+from hygra.records import Json, LabSample, ModelEntry, Time
+from hygra.retraining.pairs import Matcher, serves
 from hygra.retraining.verdict import Verdict
 from hygra.retraining.versions import in_service
-
-
-def training_inputs(line: LineConfig, sensor: SoftSensorConfig, serving: Model | None) -> list[str]:
-    """What a lab result must have readings of: the inputs of the model in service and of the next."""
-    wanted = {*(sensor.inputs or ()), *(inputs_of(line, serving) if serving else ())}
-    return [signal.name for signal in line.inputs if not wanted or signal.name in wanted]
 
 
 def pair_table(history: History, line: LineConfig, sensor: SoftSensorConfig, zone: tzinfo) -> list[Json]:
     """A row per lab result, fit for `hygra train`. An unpaired one has a reason and no readings."""
     from hygra.tables.text import format_time
 
-    serving = next(iter(in_service(history, line, sensor)[1].values()), None)
-    found = fetch_pairs(history, line, sensor, training_inputs(line, sensor, serving))
+    matcher = Matcher(history, line, sensor, in_service(history, line, sensor)[1])
+    found = [(sample, matcher.match(sample)) for sample in matcher.samples()]
     blank = dict.fromkeys(name for _, p in found if isinstance(p, Pair) for name in p.inputs)
     return [
         {"time": format_time(sample.time, zone), "sample_id": sample.sample_id}
         | (
-            {"product": p.product, "lot": p.lot, **p.inputs, sensor.name: sample.value, "reason": ""}
+            {"product": p.product, "lot": p.lot, **blank, **p.inputs, sensor.name: sample.value, "reason": ""}
             if isinstance(p, Pair)
             else {
                 "product": sample.product,
@@ -57,9 +50,9 @@ class Job:
     def run(self) -> list[Verdict]:
         with closing(self._history()) as history:
             versions, models = in_service(history, self.line, self.sensor)
-            return [
-                self._retrain(history, p, versions.serving(p), models.get(p)) for p in self.sensor.products
-            ]
+            matcher = Matcher(history, self.line, self.sensor, models)
+            found = [(sample, matcher.match(sample)) for sample in matcher.samples()]
+        return [self._retrain(found, p, versions.serving(p), models.get(p)) for p in self.sensor.products]
 
     def _history(self) -> History:
         if self.from_influxdb and self.plant.historian.influxdb:
@@ -75,11 +68,14 @@ class Job:
         return max((entry.time for entry in resets), default=0)
 
     def _retrain(
-        self, history: History, product: str, entry: ModelEntry | None, serving: Model | None
+        self,
+        found: list[tuple[LabSample, Pair | Unpaired]],
+        product: str,
+        entry: ModelEntry | None,
+        serving: Model | None,
     ) -> Verdict:
         from hygra.retraining.candidate import Contest
 
-        found = fetch_pairs(history, self.line, self.sensor, training_inputs(self.line, self.sensor, serving))
         pairs = [(sample, p) for sample, p in found if isinstance(p, Pair) and serves(product, p)]
         if len(pairs) < (needed := self.sensor.retrain.min_samples):
             unpaired = sum(not isinstance(pairing, Pair) for _, pairing in found)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from datetime import UTC
+
 import pytest
 
 from hygra import actions, status
@@ -6,7 +9,9 @@ from hygra.engine import Engine
 from hygra.engine.chores import Chores
 from hygra.errors import HygraError, Refused
 from hygra.historian import open_history
+from hygra.models.model import Model
 from hygra.records import FOREVER, SECOND, LabSample, Reading, to_datetime
+from hygra.retraining.job import pair_table
 from tests.plants import ENGINEER, OPERATOR, START, VIEWER, Clock, feed, model_file, true_aw, write_plant
 
 SPEC = "Line1.Aw.Spec"
@@ -132,3 +137,26 @@ async def test_only_a_finished_lot_can_be_signed_off(engine):
     assert [(e.user, e.details["lot"]) for e in engine.history.audit(action="sign-off-lot")] == [
         ("erik", "A")
     ]
+
+
+async def test_a_result_is_paired_by_the_inputs_of_its_own_products_model(tmp_path):
+    """Dog's model needs a gauge that is silent while Cat is made."""
+    other = Model.from_bytes(model_file())
+    replace(other, columns=("Water",), moisture="Water", rising="Water").save(tmp_path / "dog.model")
+    tables = """[line.soft_sensor.product.Dog]
+model = "dog.model"
+[line.soft_sensor.product.Cat]
+[[line.input]]
+name = "Water"
+range = [0, 30]"""
+    with Engine(write_plant(tmp_path, sensor=tables), clock=Clock()) as engine:
+        await perform(engine, OPERATOR, actions.SetContext(line="Line1", product="Cat"))
+        predicted = feed(engine, 7.5, after_s=100).value
+        await perform(engine, OPERATOR, actions.SubmitLabSample(**AW, value=predicted + 0.01))
+        engine.clock.now += 60 * SECOND
+        Chores(engine).catch_up()
+        await engine.committed()
+        assert [(score.product, score.used) for score in engine.history.scores()] == [("Cat", True)]
+        line = engine.plant.line()
+        (row,) = pair_table(engine.history, line, line.soft_sensors[0], UTC)
+        assert (row["Moisture"], row["reason"]) == (7.5, "")

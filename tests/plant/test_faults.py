@@ -6,12 +6,13 @@ import pytest
 
 from hygra import actions, app, status
 from hygra.actions import perform
-from hygra.engine import Engine, chores, lab
+from hygra.engine import Engine, chores
 from hygra.engine.chores import Chores
 from hygra.line.context import Context
 from hygra.line.recipe import Predictor
 from hygra.line.sensor import SoftSensor
 from hygra.records import FOREVER, SECOND, Reading
+from hygra.retraining.pairs import Matcher
 from tests.plants import OPERATOR, Clock, feed, take_samples, write_plant
 
 
@@ -79,7 +80,7 @@ def test_a_failing_listener_or_snapshot_costs_no_record_and_no_alarm(engine, mon
     assert engine.alarms["Line1.Aw.Spec"].state.active
 
 
-@pytest.mark.parametrize("part", [(lab, "fetch_pair"), (SoftSensor, "show_calibration")])
+@pytest.mark.parametrize("part", [(Matcher, "match"), (SoftSensor, "show_calibration")])
 def test_a_result_that_cannot_be_scored_holds_up_no_other(engine, monkeypatch, part):
     take_samples(engine, 3)
     real, calls = getattr(*part), iter([broken])
