@@ -70,7 +70,9 @@ def own_certificate(plant: PlantConfig) -> OwnCertificate:
         raise HygraError(f"{certificate_path}: OPC UA needs a URI among its subject alternative names")
     if not key_path.exists():
         raise HygraError(f"{key_path}: the key is missing; delete {certificate_path.name} to get a new pair")
-    if fault := _fault(certificate):
+    named = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    lacking = ", ".join(host for host in _hosts(plant) if _alternative_name(host) not in named)
+    if fault := _fault(certificate) or (lacking and f"does not name {lacking}, so a client may refuse it"):
         log.warning("%s %s; delete it to get a new one", certificate_path, fault)
     return OwnCertificate(certificate_path, key_path, uri)
 
@@ -227,16 +229,23 @@ def _describe(der: bytes, noted_s: float, *, trusted: bool) -> ClientCertificate
     )
 
 
-def _host_names(plant: PlantConfig) -> list[x509.GeneralName]:
-    urls = [plant.server.endpoint, *([f"//{plant.web.listen}"] if plant.web else [])]
-    hosts = [*(urlsplit(url).hostname for url in urls), socket.gethostname(), "localhost", "127.0.0.1"]
-    names: list[x509.GeneralName] = []
-    for host in dict.fromkeys(host for host in hosts if host and host not in EVERY_INTERFACE):
-        try:
-            names.append(x509.IPAddress(ipaddress.ip_address(host)))
-        except ValueError:
-            names.append(x509.DNSName(host.encode("idna").decode()))
-    return names
+def _hosts(plant: PlantConfig) -> list[str]:
+    """The names and addresses that the plant file says the server is reached by."""
+    hosts = [urlsplit(plant.server.endpoint).hostname]
+    if plant.web and not plant.web.certificate:
+        hosts += [plant.web.address[0], *plant.web.hosts]
+    return [host for host in hosts if host and host not in EVERY_INTERFACE]
+
+
+def _alternative_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        pass
+    try:
+        return x509.DNSName(host.encode("idna").decode().lower())
+    except ValueError as error:
+        raise HygraError(f"{host!r} is neither a host name nor an address") from error
 
 
 def _make(plant: PlantConfig, certificate_path: Path, key_path: Path) -> None:
@@ -265,8 +274,9 @@ def _make(plant: PlantConfig, certificate_path: Path, key_path: Path) -> None:
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), x509.random_serial_number(), now - timedelta(days=1), now + LIFETIME
     )
+    hosts = dict.fromkeys(map(_alternative_name, [*_hosts(plant), host, "localhost", "127.0.0.1"]))
     for extension in (
-        x509.SubjectAlternativeName([uri, *_host_names(plant)]),
+        x509.SubjectAlternativeName([uri, *hosts]),
         x509.BasicConstraints(ca=False, path_length=None),
         usage,
         x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]),

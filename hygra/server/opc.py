@@ -58,9 +58,9 @@ class OpcServer:
         self._repeats.settle()
 
     def _publish(self, out: Outcome) -> None:
-        self._values.show(out)
         if out.alarms:
             self.stack.monitoring.announce(out.alarms)
+        self._values.show(out)
 
     def _beat(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(HEARTBEAT_S, self._beat)

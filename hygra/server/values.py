@@ -9,6 +9,7 @@ from typing import Any
 from asyncua import ua
 
 from hygra.engine import Engine
+from hygra.historian.entries import storable
 from hygra.nodeset.node import Binding, Node
 from hygra.records import PLANT, AlarmEvent, Change, Outcome
 from hygra.server import events
@@ -119,7 +120,8 @@ def _packer_of(kind: str, field: str, variant_type: ua.VariantType, value_rank: 
 def _change(variant_type: ua.VariantType, change: Change) -> bytes:
     if change.value is None:
         return wire.bad(BAD_NO_DATA)
-    return wire.content(ua.Variant(change.value, variant_type))
+    value = storable(change.value) if isinstance(change.value, str) else change.value
+    return wire.content(ua.Variant(value, variant_type))
 
 
 def _alarm_field(path: str, alarm: AlarmEvent) -> bytes:

@@ -104,3 +104,16 @@ def test_the_commands(plant_file, tmp_path):
     assert [(row["subject"], row["state"]) for row in listed] == [("CN=historian", "trusted")]
     assert "not an X.509" in hygra("cert", "trust", plant_file, plant_file, ok=False).stderr
     assert "hygra cert list" in hygra("cert", "trust", plant_file, "ab" * 20, ok=False).stderr
+
+
+def test_the_own_certificate_names_the_plant_files_hosts_or_the_log_says_so(plant_file, caplog):
+    own = own_certificate(load_plant(plant_file))
+    plant_file.write_text(plant_file.read_text() + '\n[web]\nhosts = ["Hygra.example", "192.0.2.7"]')
+    own_certificate(load_plant(plant_file))
+    own.certificate_path.unlink()
+    own_certificate(load_plant(plant_file))
+    [warning] = caplog.messages
+    assert "does not name Hygra.example, 192.0.2.7" in warning
+    certificate = x509.load_pem_x509_certificate(own.certificate_path.read_bytes())
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert {"hygra.example", "192.0.2.7", "localhost"} <= {str(name.value) for name in names}

@@ -259,3 +259,11 @@ async def test_a_flood_of_writes_loses_nothing_and_lets_another_client_in(served
     assert all([(await client.receive(ua.WriteResponse)).Results[0].is_good() for _ in range(count)])
     taken = [reading.value for out in outcomes for reading in out.readings if reading.line == line]
     assert taken == [6 + step / count for step in range(count)]
+
+
+async def test_what_the_server_lacks_is_bad_and_not_a_good_null(client):
+    sessions = standard("Server_ServerDiagnostics_ServerDiagnosticsSummary_CurrentSessionCount")
+    assert (await client.read(sessions)).StatusCode.name == "BadNotReadable"
+    definition = await client.read(standard("Double"), Attribute.DataTypeDefinition)
+    assert definition.StatusCode.name == "BadAttributeIdInvalid"
+    assert await client.value(standard("Server_ServerDiagnostics_EnabledFlag")) is False

@@ -318,3 +318,17 @@ async def test_a_client_that_asks_for_much_and_takes_nothing_is_dropped(served, 
         await asyncio.sleep(0.01)
     assert connection.closed
     assert await client.value(f"{line}.Spectrum") == [1] * 700
+
+
+async def test_a_sources_text_that_is_not_unicode_costs_no_notification(served, client, line):
+    number = await client.subscribe()
+    for handle, name in enumerate(("Lot", "Moisture.Reason", "Moisture.Fault.Active")):
+        await client.monitor(number, f"{line}.{name}", handle=handle)
+    await client.notifications()
+    now = served.engine.clock()
+    served.server.handler.put(
+        [Reading(line, "Lot", now, "L\ud800"), Reading(line, "Moisture", now, None, 0x80000000, "E\ud800")]
+    )
+    heard = {handle: value.Value.Value for handle, value in await client.notifications()}
+    assert (heard[0][0], heard[1][0], heard[2]) == ("L", "E", True)
+    assert (await client.read(f"{line}.Moisture.Fault.Message")).StatusCode.is_good()

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from asyncua import ua
 
+from hygra.historian.entries import storable
 from hygra.nodeset.node import standard
 from hygra.nodeset.space import alarm_source, plant_id
 from hygra.nodeset.types import alarm_type
@@ -60,7 +61,7 @@ _FIELDS: dict[str, _Field] = {
     "SourceName": ("String", lambda e: alarm_source(e.line, e.name)),
     "Time": _TIME,
     "ReceiveTime": _TIME,
-    "Message": ("LocalizedText", lambda e: e.message),
+    "Message": ("LocalizedText", lambda e: storable(e.message)),
     "Severity": _SEVERITY,
     "ConditionClassId": ("NodeId", lambda e: standard(_condition_class(e))),
     "ConditionClassName": ("LocalizedText", _condition_class),
@@ -73,7 +74,7 @@ _FIELDS: dict[str, _Field] = {
     "Quality/SourceTimestamp": _TIME,
     "LastSeverity": _SEVERITY,
     "LastSeverity/SourceTimestamp": _TIME,
-    "Comment": ("LocalizedText", lambda e: e.comment),
+    "Comment": ("LocalizedText", lambda e: storable(e.comment)),
     "Comment/SourceTimestamp": _TIME,
     "SuppressedOrShelved": ("Boolean", lambda e: e.suppressed or bool(e.shelving)),
     "ShelvingState/UnshelveTime": ("Double", _unshelve_ms),

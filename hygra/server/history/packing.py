@@ -6,6 +6,7 @@ import numpy as np
 from asyncua import ua
 from asyncua.ua.ua_binary import Primitives
 
+from hygra.historian.entries import storable
 from hygra.records import Series
 from hygra.server.stack import wire
 from hygra.status import BAD, GOOD
@@ -48,5 +49,5 @@ def data_values(series: Series, kind: ua.VariantType) -> bytes:
 
 
 def _text(text: str, status: int, ticks: int) -> bytes:
-    content = wire.content(ua.Variant(str(text)), status)
+    content = wire.content(ua.Variant(storable(str(text))), status)
     return bytes([_HAS_VALUE | _HAS_STATUS | _HAS_SOURCE_TIME]) + content + wire.INT64.pack(ticks)

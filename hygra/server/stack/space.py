@@ -8,6 +8,7 @@ from typing import Any
 from asyncua import ua
 from asyncua.server.address_space import AddressSpace, NodeData
 from asyncua.server.index_range import read_index_range
+from asyncua.ua.object_ids import ObjectIdNames
 
 from hygra.nodeset import PLANT_NS
 from hygra.nodeset.node import Node, Reference, standard
@@ -24,6 +25,9 @@ _Type = ua.VariantType
 _WRITE_BITS = 0x62
 _WHOLE_ARRAY_ONLY = 0x400
 _INDEX_RANGE_LENGTH = 100
+_DIAGNOSTICS = {
+    number for number, name in ObjectIdNames.items() if name.startswith("Server_ServerDiagnostics_")
+}
 
 _PLANT_ATTRIBUTES: dict[int, tuple[ua.NodeClass | None, _Type, Callable[[Node], Any]]] = {
     Attribute.NodeId: (None, _Type.NodeId, lambda node: node.node_id),
@@ -141,6 +145,13 @@ class Space(AddressSpace):
         value = self.read_attribute_value(node_id, attribute)
         if value.StatusCode and value.StatusCode.is_bad():
             raise Fault(value.StatusCode.value)
+        if value.Value is not None and value.Value.Value is not None:
+            return value.Value
+        if attribute == Attribute.DataTypeDefinition:
+            raise Fault(Code.BadAttributeIdInvalid)
+        is_diagnostic = node_id.NamespaceIndex == 0 and node_id.Identifier in _DIAGNOSTICS
+        if attribute == Attribute.Value and is_diagnostic:  # they are turned off (Part 5, 6.3.3)
+            raise Fault(Code.BadNotReadable)
         return value.Value or ua.Variant()
 
 
