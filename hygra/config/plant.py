@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -25,6 +25,8 @@ class ServerConfig(Section):
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     security: Literal["encrypted", "none"] = "encrypted"
     anonymous: Role | None = None
+    hosts: list[Annotated[str, Field(min_length=1, max_length=253)]] = []
+    """Names and addresses that clients reach the server by, besides this machine's own."""
 
     @field_validator("endpoint")
     @classmethod

@@ -14,8 +14,6 @@ class WebConfig(Section):
     """Default: on, unless the console listens on loopback and has no certificate."""
     certificate: PlantPath | None = None
     key: PlantPath | None = None
-    hosts: list[str] = []
-    """Names that browsers reach the console by, besides this machine's own."""
 
     @field_validator("listen")
     @classmethod

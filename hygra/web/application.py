@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -47,7 +48,8 @@ def build_application(engine: Engine, web: WebConfig) -> Guard:
     for kind in (HygraError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _refusal)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
-    return Guard(app, web)
+    server = engine.plant.server
+    return Guard(app, [web.address[0], urlsplit(server.endpoint).hostname or "", *server.hosts])
 
 
 async def _refusal(_: Request, error: Exception) -> Response:

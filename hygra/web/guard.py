@@ -1,14 +1,13 @@
 """Checks every request before a route sees it: its host, its origin and its size."""
 
 import socket
+from collections.abc import Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from hygra.config import WebConfig
 
 MAX_BODY = 64_000
 MAX_UPLOAD = 10_000_000
@@ -22,11 +21,9 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, web: WebConfig) -> None:
+    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
         self._app = app
-        self._names = {
-            name.lower() for name in ("localhost", socket.gethostname(), web.address[0], *web.hosts)
-        }
+        self._names = {name.lower() for name in ("localhost", socket.gethostname(), *names)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -43,7 +40,7 @@ class Guard:
     def _refusal(self, scope: Scope, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")
         if not self._is_ours(host):
-            return 421, "This name is not the console's. Add it to hosts under [web] in the plant file."
+            return 421, "This name is not the console's. Add it to hosts under [server] in the plant file."
         if scope["method"] in ("GET", "HEAD"):
             return None
         # A page from elsewhere cannot set this header without a preflight, which is never granted.
