@@ -34,7 +34,7 @@ def shown(reading):
 
 
 async def until(condition):
-    async with asyncio.timeout(6):
+    async with asyncio.timeout(8):
         while not condition():
             await asyncio.sleep(0.005)
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymodbus import FramerType
 from pymodbus.server import ModbusSerialServer
+from pymodbus.simulator import DataType, SimData, SimDevice
 
 from hygra.sensors import Feed
 from hygra.sensors.modbus.registers import MAX_COUNT, ModbusPoint, blocks, decode, width
@@ -103,8 +104,12 @@ async def test_a_serial_bus_is_unplugged_and_returns(tmp_path, cable):
     far = Cable(tmp_path / "far")
     far.on_data(lambda data: cable.ends and cable.send(data))
     cable.on_data(far.send)
+    bits = [SimData(0, values=[False, True] + [False] * 14, datatype=DataType.BITS)]
+    words = [SimData(0, values=[0], datatype=DataType.REGISTERS)]
     server = ModbusSerialServer(
-        sim_devices({1: [0b10], 2: [8]}), port=str(far.path), ignore_missing_devices=True
+        [SimDevice(1, (bits, bits, words, words)), *sim_devices({2: [8]})],
+        port=str(far.path),
+        ignore_missing_devices=True,
     )
     await server.serve_forever(background=True)
     link = f'type = "modbus-rtu", port = "{cable.path}", {QUICK}'
