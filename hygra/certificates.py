@@ -231,9 +231,9 @@ def _describe(der: bytes, noted_s: float, *, trusted: bool) -> ClientCertificate
 
 def _hosts(plant: PlantConfig) -> list[str]:
     """The names and addresses that the plant file says the server is reached by."""
-    hosts = [urlsplit(plant.server.endpoint).hostname]
+    hosts = [urlsplit(plant.server.endpoint).hostname, *plant.server.hosts]
     if plant.web and not plant.web.certificate:
-        hosts += [plant.web.address[0], *plant.web.hosts]
+        hosts += [plant.web.address[0]]
     return [host for host in hosts if host and host not in EVERY_INTERFACE]
 
 

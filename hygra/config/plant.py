@@ -1,5 +1,6 @@
 """The plant file as a whole, and reading it."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +18,8 @@ from hygra.errors import HygraError
 from hygra.records import PLANT, Role
 
 MAX_BYTES = 5_000_000
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
+"""tomllib takes time with the square of a dotted key's parts."""
 
 
 class ServerConfig(Section):
@@ -74,7 +77,10 @@ def load_plant(path: Path) -> PlantConfig:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise HygraError(f"{path}: a plant file may hold at most {MAX_BYTES:,} bytes")
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if _LONG_KEY.search(text):
+            raise HygraError(f"{path}: a key may have at most 32 parts")
+        tables = tomllib.loads(text)
         plant = PlantConfig.model_validate(tables, context={"folder": path.resolve().parent})
     except OSError as error:
         raise HygraError(f"{path}: {error.strerror}") from error

@@ -108,7 +108,7 @@ def test_the_commands(plant_file, tmp_path):
 
 def test_the_own_certificate_names_the_plant_files_hosts_or_the_log_says_so(plant_file, caplog):
     own = own_certificate(load_plant(plant_file))
-    plant_file.write_text(plant_file.read_text() + '\n[web]\nhosts = ["Hygra.example", "192.0.2.7"]')
+    plant_file.write_text(plant_file.read_text() + '\n[server]\nhosts = ["Hygra.example", "192.0.2.7"]')
     own_certificate(load_plant(plant_file))
     own.certificate_path.unlink()
     own_certificate(load_plant(plant_file))
