@@ -45,7 +45,7 @@ def check_family(family: str) -> None:
 def most_members(samples: Samples) -> int:
     """Of an average. Each costs time on every reading, unless a table holds them or readings are spectra."""
     if samples.width <= 2 or samples.spectrum:
-        return 20
+        return 40
     return 3 if samples.roles.rising else 10
 
 

@@ -10,8 +10,9 @@ from hygra.models.samples import Samples
 from hygra.models.validation import Tried, rms, split
 from hygra.records import Floats
 
-SHARPNESS = 3
-"""A candidate's share goes as its mean squared error to the power of minus this."""
+SHARPNESS, CAUTIOUS_SHARPNESS = 3, 2
+"""A candidate's share goes as its mean squared error to the power of minus this. A few batches or periods
+are less evidence than as many independent rows, and get the second."""
 LEAST_SHARE = 0.01
 CLEARLY = 1.1
 """The average is steadier on new data, so one candidate must beat it significantly and by this factor."""
@@ -34,25 +35,25 @@ def choose(tried: list[Tried], samples: Samples, seed: int) -> Choice:
     predicted, errors = predicted[:-1], predicted[:-1] - samples.y
     if len(predicted) == 1:
         return Choice(np.array([1.0, 0.0]), predicted[0], ranking)
-    squares, most = errors**2, most_members(samples)
+    squares = errors**2
     averaged, picked = np.empty((2, len(samples)))
     for part in (fold.test for fold in split(samples, seed)):
         elsewhere = np.delete(squares, part, axis=1).mean(axis=1)
-        averaged[part] = _shares(elsewhere, most) @ predicted[:, part]
+        averaged[part] = _shares(elsewhere, samples) @ predicted[:, part]
         picked[part] = predicted[elsewhere.argmin(), part]
     misses = np.array([averaged, picked]) - samples.y
     if rms(misses[0]) <= CLEARLY * rms(misses[1]) or 0 in rank(misses, samples.groups).equals:
-        return Choice(np.append(_shares(squares.mean(axis=1), most), 0), averaged, ranking)
+        return Choice(np.append(_shares(squares.mean(axis=1), samples), 0), averaged, ranking)
     best = _preferred(tried, [rms(each) for each in errors], ranking)
     cautious = max(predicted[best], picked, key=lambda values: rms(values - samples.y))
     return Choice(np.eye(len(tried))[best], cautious, ranking)
 
 
-def _shares(mean_squares: Floats, most: int) -> Floats:
+def _shares(mean_squares: Floats, samples: Samples) -> Floats:
     """Weights fitted to the validation errors would learn their noise; these only follow their size."""
     floored = mean_squares + 1e-300
-    shares: Floats = (floored.min() / floored) ** SHARPNESS
-    shares[np.argsort(floored, kind="stable")[most:]] = 0
+    shares: Floats = (floored.min() / floored) ** (SHARPNESS if samples.independent else CAUTIOUS_SHARPNESS)
+    shares[np.argsort(floored, kind="stable")[most_members(samples) :]] = 0
     shares[shares < LEAST_SHARE * shares.sum()] = 0
     return shares / float(shares.sum())
 
