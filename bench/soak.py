@@ -235,7 +235,7 @@ class Soak:
     async def weigh(self):
         self.memory_mb.append(int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * 4096 / 1e6)
         if len(self.memory_mb) % 60 == 0:
-            print(f"{len(self.memory_mb) // 60} min: {np.median(self.memory_mb[-60:]):.1f} MB", flush=True)
+            print(f"{time.strftime('%H:%M')} {np.median(self.memory_mb[-60:]):.1f} MB", flush=True)
         await asyncio.sleep(1)
 
 
