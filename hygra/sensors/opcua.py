@@ -20,6 +20,7 @@ from hygra.sensors.feed import Fault, Feed, Point
 from hygra.sensors.outlet import Outlet
 
 KEEP_ALIVE_S = 1
+RETRY_NODES_S = 10
 QUEUE_SIZE = 100
 RECENT = 10 * SECOND
 POLICIES = {
@@ -77,11 +78,7 @@ class OpcUaAdapter(Adapter[OpcUaLink, OpcUaPoint]):
         client = await self._client()
         try:
             async with client:
-                listener = _Listener(self.feeds, out)
-                patience_s = self.link.timeout_s + await self._subscribe(client, listener, out)
-                while not listener.broken and monotonic() - listener.heard < patience_s:
-                    await asyncio.sleep(min(KEEP_ALIVE_S, self.link.period_s))
-                    await client.check_connection()
+                await self._follow(client, out)
                 out.fail(Fault(*_LOST))  # now, since closing a dead connection takes its time
         except ua.UaStatusCodeError as error:
             reason = f"The OPC UA server answers {status.name(error.code)}"
@@ -106,29 +103,42 @@ class OpcUaAdapter(Adapter[OpcUaLink, OpcUaPoint]):
             client.set_password(link.password.reveal())
         return client
 
-    async def _subscribe(self, client: Client, listener: "_Listener", out: Outlet) -> float:
-        """Returns the longest silence that the server has promised, in seconds."""
-        period_ms, namespaces = 1000 * self.link.period_s, await client.get_namespace_array()
-        beats = max(round(KEEP_ALIVE_S / self.link.period_s), 1)
-        wanted = ua.CreateSubscriptionParameters(period_ms, 60 * beats, beats, 0, True, 0)
+    async def _follow(self, client: Client, out: Outlet) -> None:
+        """Returns when the subscription is broken, or silent for longer than the server has promised."""
+        listener, beats = _Listener(self.feeds, out), max(round(KEEP_ALIVE_S / self.link.period_s), 1)
+        wanted = ua.CreateSubscriptionParameters(1000 * self.link.period_s, 60 * beats, beats, 0, True, 0)
         granted = await client.uaclient.create_subscription(wanted, listener.hear)
+        silence_s = granted.RevisedPublishingInterval / 1000 * (granted.RevisedMaxKeepAliveCount + 2)
+        missing, retry_at = dict(enumerate(self.feeds, 1)), 0.0
+        while not listener.broken and monotonic() - listener.heard < silence_s + self.link.timeout_s:
+            if missing and monotonic() >= retry_at:  # a PLC that is starting may not have its nodes yet
+                missing = await self._monitor(client, granted.SubscriptionId, missing, out)
+                retry_at = monotonic() + RETRY_NODES_S
+            await asyncio.sleep(min(KEEP_ALIVE_S, self.link.period_s))
+            await client.check_connection()
+
+    async def _monitor(
+        self, client: Client, subscription: int, feeds: dict[int, OpcUaFeed], out: Outlet
+    ) -> dict[int, OpcUaFeed]:
+        """Returns those that the server refuses, by client handle."""
+        period_ms, namespaces = 1000 * self.link.period_s, await client.get_namespace_array()
         items = [
             ua.MonitoredItemCreateRequest(
                 ua.ReadValueId(_node_id(feed, namespaces), ua.AttributeIds.Value),
                 ua.MonitoringMode.Reporting,
                 ua.MonitoringParameters(handle, period_ms, QueueSize=QUEUE_SIZE, DiscardOldest=True),
             )
-            for handle, feed in enumerate(self.feeds, 1)
+            for handle, feed in feeds.items()
         ]
-        request = ua.CreateMonitoredItemsParameters(granted.SubscriptionId, ua.TimestampsToReturn.Both, items)
-        for feed, result in zip(
-            self.feeds, await client.uaclient.create_monitored_items(request), strict=True
-        ):
+        request = ua.CreateMonitoredItemsParameters(subscription, ua.TimestampsToReturn.Both, items)
+        results, refused = await client.uaclient.create_monitored_items(request), {}
+        for (handle, feed), result in zip(feeds.items(), results, strict=True):
             if not result.StatusCode.is_good():
                 reason = f"The OPC UA server answers {result.StatusCode.name} for {feed.point.node}"
                 out.trace(reason)
                 out.fail(Fault(status.BAD_CONFIGURATION_ERROR, reason), [feed])
-        return float(granted.RevisedPublishingInterval / 1000 * (granted.RevisedMaxKeepAliveCount + 2))
+                refused[handle] = feed
+        return refused
 
 
 def _node_id(feed: OpcUaFeed, namespaces: list[str]) -> ua.NodeId:
@@ -151,17 +161,18 @@ class _Listener:
     def hear(self, result: ua.PublishResult) -> None:
         message = result.NotificationMessage
         changes = [getattr(data, "MonitoredItems", None) for data in message.NotificationData or ()]
-        if None in changes or (changes and self._next not in (None, message.SequenceNumber)):
+        if None in changes or self._next not in (None, message.SequenceNumber):
             self.broken = True  # the subscription has ended, or a message was lost
         if self.broken:
             return
-        self.heard = monotonic()
+        self.broken = True  # stays so if a value cannot be handled, which asyncua would only log
         if changes:
             self._next = message.SequenceNumber + 1
             sent = to_time(message.PublishTime)
             items = sorted((item for items in changes for item in items or ()), key=lambda i: i.ClientHandle)
             readings = [self._read(self._feeds[item.ClientHandle - 1], item.Value, sent) for item in items]
             self._out.put_readings(sorted(readings, key=lambda pair: pair[1].time), held=True)
+        self.heard, self.broken = monotonic(), False
         for feed in self._known:
             self._out.alive(feed)
 

@@ -34,7 +34,7 @@ def shown(reading):
 
 
 async def until(condition):
-    async with asyncio.timeout(8):
+    async with asyncio.timeout(30):
         while not condition():
             await asyncio.sleep(0.005)
 

@@ -11,11 +11,11 @@ from hygra.certificates import TrustList, own_certificate, read_certificate
 from hygra.engine import Engine
 from hygra.errors import HygraError
 from hygra.records import Reading, to_time
-from hygra.sensors import build_adapters, opcua
+from hygra.sensors import Outlet, build_adapters, opcua
 from hygra.server import OpcServer
 from hygra.users import hash_password
 from tests.plants import PASSWORD, write_plant
-from tests.sensors.rig import listening, plant_with, until
+from tests.sensors.rig import Heard, listening, plant_with, until
 from tests.support import free_port
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
@@ -24,6 +24,7 @@ LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 @pytest.fixture(autouse=True)
 def quick_keep_alives(monkeypatch):
     monkeypatch.setattr(opcua, "KEEP_ALIVE_S", 0.1)
+    monkeypatch.setattr(opcua, "RETRY_NODES_S", 0.3)
 
 
 @asynccontextmanager
@@ -42,6 +43,7 @@ async def plc(port, **values):
     for name, value in values.items():
         await server.nodes.objects.add_variable(ua.NodeId(name, namespace), name, value)
         await set_value(name, value)
+    set_value.add = lambda name: server.nodes.objects.add_variable(ua.NodeId(name, namespace), name, 1.0)
     async with server:
         yield set_value
 
@@ -109,6 +111,25 @@ async def test_a_cable_that_goes_silent_is_a_lost_link(tmp_path):
         await heard.shows(Moisture=7)
 
 
+async def test_a_node_that_comes_later_is_found(tmp_path):
+    port = free_port()
+    async with plc(port) as set_value, listening(tmp_path, Moisture=node(port, "Moisture")) as heard:
+        await heard.shows(Moisture="BadConfigurationError")
+        await set_value.add("Moisture")
+        await heard.shows(Moisture=1)
+
+
+def test_a_keep_alive_after_a_lost_message_vouches_for_nothing(tmp_path):
+    (adapter,) = build_adapters(plant_with(tmp_path, Moisture=node(1, "Moisture")))
+    heard = Heard()
+    listener = opcua._Listener(adapter.feeds, Outlet(adapter.feeds, heard))
+    change = ua.DataChangeNotification([ua.MonitoredItemNotification(1, ua.DataValue(ua.Variant(7.0)))])
+    for number, data in [(1, [change]), (2, []), (3, [])]:
+        message = ua.NotificationMessage(number, datetime.now(UTC), data)
+        listener.hear(ua.PublishResult(NotificationMessage=message))
+    assert (heard.vouched, listener.broken) == (["Moisture"] * 2, True)
+
+
 async def test_an_encrypted_login_needs_trust_both_ways(tmp_path, monkeypatch):
     monkeypatch.setenv("HYGRA_TEST_PASSWORD", PASSWORD)
     far, ours = (
@@ -118,8 +139,9 @@ async def test_an_encrypted_login_needs_trust_both_ways(tmp_path, monkeypatch):
 
     def source(pinned):
         return (
-            f'type = "opcua", endpoint = "{far.server.endpoint}", server_certificate = "{pinned}", period_s = 0.05, '
-            'username = "near", password = { env = "HYGRA_TEST_PASSWORD" }, node = "nsu=urn:hygra:plant;s=Line1.Moisture"'
+            f'type = "opcua", endpoint = "{far.server.endpoint}", server_certificate = "{pinned}", '
+            'period_s = 0.05, username = "near", password = { env = "HYGRA_TEST_PASSWORD" }, '
+            'node = "nsu=urn:hygra:plant;s=Line1.Moisture"'
         )
 
     with Engine(far) as engine:

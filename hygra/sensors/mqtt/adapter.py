@@ -19,7 +19,7 @@ _OFFLINE = Fault(status.BAD_NO_COMMUNICATION, "The publisher is offline")
 
 
 class MqttAdapter(Adapter[MqttLink, MqttPoint]):
-    """A broker that answers says nothing of a publisher. Only its status topic can vouch for a steady value."""
+    """A live broker says nothing of a publisher. Only its status topic can vouch for a steady value."""
 
     link_type = MqttLink
     point_type = MqttPoint

@@ -17,9 +17,10 @@ from hygra.config.base import is_loopback
 from hygra.errors import HygraError
 from hygra.sensors.adapter import Link
 from hygra.sensors.feed import Fault
+from hygra.sensors.mqtt.payload import MAX_PAYLOAD
 
 KEEP_ALIVE_S = 10
-MAX_WAITING = 1000
+MAX_WAITING = 100
 """With this many messages unread, reading from the broker pauses."""
 
 
@@ -66,6 +67,7 @@ async def subscribed(
             receive(message)
 
     def on_message(_client: Any, _data: Any, message: paho.MQTTMessage) -> None:
+        message.payload = message.payload[: MAX_PAYLOAD + 1]
         room.acquire()
         loop.call_soon_threadsafe(deliver, message)
 
