@@ -59,6 +59,12 @@ def read_head(db: sqlite3.Connection) -> Head:
     return Head(*row)
 
 
+def empty_record() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.executescript(RECORD_SCHEMA)
+    return db
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turns SQLite's errors into sentences that name the file."""

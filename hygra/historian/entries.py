@@ -64,6 +64,13 @@ class StoredFile(NamedTuple):
     digest: str
 
 
+class Checksum(NamedTuple):
+    """The checksum over the head and the saved states was begun, or begun anew because it did not match."""
+
+    time: Time
+    intact: bool
+
+
 class Origin(NamedTuple):
     """The first entry. `site` names this record in InfluxDB, unless the plant file gives a name."""
 
@@ -93,6 +100,7 @@ KINDS: dict[type, Kind] = {
     Loss: Kind("loss"),
     StoredFile: Kind("file"),
     Origin: Kind("origin"),
+    Checksum: Kind("checksum"),
 }
 
 
@@ -154,9 +162,9 @@ def link(previous: bytes, number: int, entry: Stored) -> bytes:
 
 
 def link_blocks(previous: bytes, blocks: Iterable[Block]) -> bytes:
-    """The running hash of the journal, or of a volume."""
+    """The running hash of the journal, or of a volume. `%d` would take a signal edited to 1.5 for 1."""
     for signal, first, last, data in blocks:
-        digest = hashlib.sha256(b"%b%d %d %d " % (previous, signal, first, last))
+        digest = hashlib.sha256(b"%b%a %a %a " % (previous, signal, first, last))
         digest.update(data)
         previous = digest.digest()
     return previous

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 import time
 from collections.abc import Generator, Iterable, Iterator
@@ -12,12 +11,13 @@ from typing import TypeVar
 
 from hygra.errors import HygraError
 from hygra.historian import entries
-from hygra.historian.database import FILE_NAME, RECORD_SCHEMA, explained, open_for_reading, read_head
+from hygra.historian.database import FILE_NAME, empty_record, explained, open_for_reading, read_head
 from hygra.historian.entries import Loss, Origin, Run
 from hygra.historian.history import History, Query, checked, clamp
 from hygra.historian.periods import Gap, Lot, downtime, lots_of
 from hygra.historian.rows import Rows
 from hygra.historian.scan import scan
+from hygra.historian.states import read_states
 from hygra.records import FOREVER, SECOND, AuditEntry, Change, Json, Time
 
 T = TypeVar("T")
@@ -50,8 +50,7 @@ class Reader(History):
         except IndexError:
             db = open_for_reading(self.path)
         if db is None:
-            with closing(sqlite3.connect(":memory:", check_same_thread=False)) as empty:
-                empty.executescript(RECORD_SCHEMA)
+            with closing(empty_record()) as empty:
                 yield empty
             return
         try:
@@ -122,10 +121,7 @@ class Reader(History):
 
     def states(self) -> dict[str, Json]:
         with self.snapshot() as db:
-            try:
-                return {owner: json.loads(body) for owner, body in db.execute("SELECT * FROM states")}
-            except ValueError as error:
-                raise sqlite3.DatabaseError(f"a saved state cannot be read: {error}") from error
+            return read_states(db)
 
     def audit(
         self, start: Time = 0, end: Time = FOREVER, *, action: str | None = None, subject: str | None = None

@@ -3,15 +3,17 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from hygra.errors import HygraError
 from hygra.historian import volumes
-from hygra.historian.database import read_head
-from hygra.historian.entries import Pruning, Seal, Stored, StoredFile, link, link_blocks, select
+from hygra.historian.database import empty_record, read_head
+from hygra.historian.entries import Checksum, Pruning, Seal, Stored, StoredFile, link, link_blocks, select
 from hygra.historian.reader import Reader
+from hygra.historian.states import States
 from hygra.records import Time, to_datetime
 
 MAX_FAULTS = 100
@@ -33,11 +35,12 @@ def verify(data_dir: Path, *, known_hash: str | None = None) -> Verdict:
     with Reader(data_dir) as reader, reader.snapshot() as db:
         if not reader.path.exists():
             raise HygraError(f"{data_dir} holds no record")
-        for faults in (_file(db), _chain(db, verdict, known_hash), _readings(db, verdict), _models(db)):
+        chain = _chain(db, verdict, known_hash)
+        for faults in (_file(db), _schema(db), chain, _readings(db, verdict), _models(db), _states(db)):
             try:
                 for fault in islice(faults, MAX_FAULTS):
                     verdict.faults.append(fault)
-            except (sqlite3.DatabaseError, TypeError) as error:
+            except (sqlite3.DatabaseError, TypeError, AttributeError, OverflowError) as error:
                 verdict.faults.append(f"a part cannot be read: {error}")
     return verdict
 
@@ -47,6 +50,25 @@ def _file(db: sqlite3.Connection) -> Iterator[str]:
     for (finding,) in db.execute("PRAGMA integrity_check(10)").fetchall():
         if finding != "ok":
             yield f"the file is damaged: {finding}"
+
+
+def _schema(db: sqlite3.Connection) -> Iterator[str]:
+    """A trigger or a view could alter what is written or read."""
+    query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite!_%' ESCAPE '!'"
+    with closing(empty_record()) as model:
+        different = set(db.execute(query)) ^ set(model.execute(query))
+    for kind, name in sorted({row[:2] for row in different}):
+        yield f"the {kind} {name!r} was edited, removed or inserted"
+
+
+def _states(db: sqlite3.Connection) -> Iterator[str]:
+    for checksum in select(db, Checksum):
+        if not checksum.intact:
+            yield f"the saved states or the head were found altered at {_when(checksum.time)}"
+    if States(db).intact is False:
+        yield "the saved states or the head were edited, removed or inserted, or the record's end was cut off"
+    if db.execute("SELECT count(*) FROM head").fetchone()[0] > 1:
+        yield "a second head was inserted"
 
 
 def _chain(db: sqlite3.Connection, verdict: Verdict, known_hash: str | None) -> Iterator[str]:

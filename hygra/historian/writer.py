@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import socket
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ from hygra.historian.database import (
     read_head,
     transaction,
 )
-from hygra.historian.entries import Origin, Pruning, Run, Seal, StoredFile, link_blocks, paced
+from hygra.historian.entries import Checksum, Origin, Pruning, Run, Seal, StoredFile, link_blocks, paced
 from hygra.historian.rows import Block, Signal, by_signal
+from hygra.historian.states import States
 from hygra.records import Time
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ class Writer:
     def __init__(self, path: Path, clock: Callable[[], Time]) -> None:
         self._path = path
         self._clock = clock
+        self._seen: int | None = None
         self._db = open_for_writing(path, RECORD_SCHEMA)
         try:
             with explained(path):
@@ -54,11 +57,10 @@ class Writer:
         if self._head.journal_bytes >= VOLUME_BYTES or self._head.commits >= VOLUME_COMMITS:
             self.seal()
         blocks = batch.blocks()
-        with self._changing():
+        states = _each_that_can(lambda pair: (pair[0], entries.to_json(pair[1])), batch.states.items(), 5)
+        with self._changing(states):
             insert(self._db, "INSERT INTO journal (signal, first, last, data)", blocks)
             self._chain([*self._store(batch.files), *batch.entries])
-            states = _each_that_can(lambda pair: (pair[0], entries.to_json(pair[1])), batch.states.items(), 5)
-            insert(self._db, "REPLACE INTO states", states)
             self._head = self._head._replace(
                 journal_hash=link_blocks(self._head.journal_hash, blocks),
                 journal_bytes=self._head.journal_bytes + sum(len(block.data) for block in blocks),
@@ -100,21 +102,32 @@ class Writer:
         close_after_writing(self._db, self._path)
 
     @contextmanager
-    def _changing(self) -> Iterator[None]:
+    def _changing(self, states: Sequence[tuple[str, str]] = ()) -> Iterator[None]:
         self._path.stat()  # SQLite would go on writing to a deleted file
         before = self._head
         try:
             with explained(self._path), transaction(self._db):
-                self._head = read_head(self._db)
+                findings = self._catch_up()
                 yield
+                self._chain(findings)
+                self._states.save(states, self._head)
                 self._db.execute(
                     "UPDATE head SET (entry, hash, journal_hash, journal_bytes, commits, volume, alive)"
                     " = (?, ?, ?, ?, ?, ?, ?)",
                     self._head,
                 )
         except BaseException:
-            self._head = before
+            self._head, self._seen = before, None
             raise
+
+    def _catch_up(self) -> list[Checksum]:
+        """Reads what another program or a failed commit left. An alteration is noted before it is covered."""
+        (version,) = self._db.execute("PRAGMA data_version").fetchone()
+        if version == self._seen:
+            return []
+        self._seen, self._head, self._states = version, read_head(self._db), States(self._db)
+        intact = self._states.intact
+        return [] if intact else [Checksum(self._clock(), intact is None)]
 
     def _store(self, files: Mapping[str, bytes]) -> Iterator[StoredFile]:
         for digest, data in files.items():
@@ -136,9 +149,10 @@ class Writer:
 
 
 def default_site(data_dir: Path) -> str:
-    """Differs between servers, and is the same again if a data folder is lost and made anew."""
+    """The same again if a data folder is lost and made anew. Clones differ in their hardware address."""
     host = "".join(char for char in socket.gethostname() if char.isalnum() or char in "-_")
-    return f"{host}-{hashlib.sha256(bytes(data_dir.resolve())).hexdigest()[:8]}"
+    place = b"%d %b" % (uuid.getnode(), bytes(data_dir.resolve()))
+    return f"{host}-{hashlib.sha256(place).hexdigest()[:8]}"
 
 
 def _each_that_can(encode: Callable[[Any], Any], items: Iterable[Any], pace: int) -> list[Any]:

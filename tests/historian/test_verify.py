@@ -4,11 +4,12 @@ import json
 import re
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from unittest import mock
 
 import pytest
 
+from hygra.errors import HygraError
 from hygra.historian import volumes, writer
 from hygra.historian.database import FILE_NAME
 from hygra.historian.reader import Reader
@@ -19,6 +20,8 @@ from tests.support import hygra
 
 KINDS = ["audit", "alarm", "sample", "score", "change", "model", "seal", "signal", "pruning", "run"]
 FLIPPED = "CAST(substr(data, 1, 14) || 'x' || substr(data, 16) AS BLOB)"
+CUT_END = """DELETE FROM entries WHERE id = (SELECT max(id) FROM entries);
+UPDATE head SET (entry, hash) = (SELECT id, hash FROM entries ORDER BY id DESC LIMIT 1)"""
 ALTERATIONS = [
     *((f"UPDATE entries SET time = time + 1 WHERE kind = '{kind}'", "edited") for kind in KINDS),
     *((f"DELETE FROM entries WHERE kind = '{kind}'", "removed") for kind in KINDS),
@@ -45,6 +48,21 @@ ALTERATIONS = [
     ("INSERT INTO journal SELECT NULL, signal, first, last, data FROM journal LIMIT 1", "inserted"),
     (f"UPDATE files SET data = {FLIPPED}", "model file.*edited"),
     ("DELETE FROM files", "model file.*removed"),
+    ("INSERT INTO files VALUES ('0', x'00')", "model file.*inserted"),
+    ("UPDATE blocks SET signal = signal + 0.5", "edited"),
+    ("UPDATE journal SET signal = 0.5", "edited"),
+    ("UPDATE states SET body = replace(body, '0.01', '0.02')", "saved states"),
+    ("UPDATE states SET owner = 'L2' WHERE owner = 'L1'", "saved states"),
+    ("DELETE FROM states WHERE owner = 'L1'", "saved states"),
+    ("DELETE FROM states", "saved states"),
+    ("INSERT INTO states VALUES ('L2', '{}')", "saved states"),
+    ("UPDATE head SET alive = 1", "head"),
+    ("UPDATE head SET volume = volume + 1", "head"),
+    ("INSERT INTO head SELECT * FROM head", "head"),
+    ("DELETE FROM journal; UPDATE head SET journal_hash = x''", "head"),
+    (CUT_END, "head"),
+    ("CREATE TRIGGER quiet BEFORE INSERT ON states BEGIN SELECT RAISE(IGNORE); END", "quiet"),
+    ("DROP INDEX blocks_by_time", "blocks_by_time"),
 ]
 
 
@@ -68,8 +86,8 @@ def folder(original, tmp_path):
 
 
 def alter(folder, statement):
-    with closing(sqlite3.connect(folder / FILE_NAME)) as db, db:
-        assert db.execute(statement).rowcount
+    with closing(sqlite3.connect(folder / FILE_NAME)) as db:
+        db.executescript(statement)
 
 
 @pytest.mark.usefixtures("small_volumes")
@@ -82,6 +100,43 @@ def test_an_alteration_is_found_and_recording_on_does_not_hide_it(folder, statem
         for start in range(100, 150, 10):
             put(record, stretch(start, start + 10))
     assert verify(folder).faults
+
+
+@pytest.mark.parametrize("statement", [CUT_END, "UPDATE states SET body = '{}' WHERE owner = 'L1'"])
+def test_an_alteration_under_a_running_server_is_not_written_over(folder, statement):
+    with Record(folder, serving=True) as record:
+        alter(folder, statement)
+        put(record, everything())
+    assert "found altered" in verify(folder).faults[0]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE entries SET hash = 'text'",
+        "UPDATE head SET hash = 'text'",
+        "UPDATE entries SET body = json_set(body, '$.first', 1e30, '$.digest', 0) WHERE kind = 'seal'",
+        "DELETE FROM head",
+        "DROP TABLE states",
+    ],
+)
+def test_nonsense_is_a_finding_and_no_crash(folder, statement):
+    alter(folder, statement)
+    assert verify(folder, known_hash="00").faults
+
+
+def test_every_damaged_page_is_found_or_harmless(folder):
+    def content():
+        with closing(sqlite3.connect(path)) as db:
+            return list(db.iterdump())
+
+    path = folder / FILE_NAME
+    whole, before = path.read_bytes(), content()
+    for start in range(4096, len(whole), 4096):
+        for damaged in (whole[:start], whole[:start] + b"\xa5" * 4096 + whole[start + 4096 :]):
+            path.write_bytes(damaged)
+            with suppress(HygraError):
+                assert verify(folder).faults or content() == before
 
 
 def test_a_noted_head_shows_up_a_record_put_back_in_time(folder, original):
