@@ -101,12 +101,7 @@ def test_a_model_file(tmp_path, damage, size, cause):
         (b"[server]\n", HUGE, "at most 5,000,000 bytes"),
         (NOISE, None, "not UTF-8"),
         (b"a = " + b"[" * 1_000_000, None, "not valid TOML"),
-        pytest.param(
-            b"a" + b".a" * 1_000_000 + b" = 1",
-            None,
-            "parts",
-            marks=pytest.mark.xfail(run=False, reason="tomllib is quadratic in the parts of a key"),
-        ),
+        (b"a" + b".a" * 1_000_000 + b" = 1", None, "at most 32 parts"),
     ],
     ids=["huge", "noise", "nested", "dotted"],
 )

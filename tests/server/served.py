@@ -55,7 +55,7 @@ class Served:
 async def serving(folder, settings=OPEN):
     (folder / "aw.model").write_bytes(model_file())
     server = f'[server]\nendpoint = "opc.tcp://127.0.0.1:{free_port()}"\n{settings}\n'
-    (folder / "plant.toml").write_text(server + "".join(LINE.format(number=n) for n in range(1, 21)))
+    (folder / "plant.toml").write_text(server + "".join(LINE.format(number=n) for n in range(1, 31)))
     with Engine(load_plant(folder / "plant.toml")) as engine:
         async with OpcServer(engine) as opc:
             served = Served(engine, opc)

@@ -1,7 +1,10 @@
 """What a client does again and again must not fill the audit trail or the log."""
 
+import asyncio
+
 import pytest
 from asyncua import ua
+from asyncua.ua.ua_binary import nodeid_to_binary
 
 from hygra.historian.reader import Reader
 from hygra.server.repeats import SINGLY
@@ -41,3 +44,19 @@ async def test_ever_new_causes_and_addresses_take_a_few_lines_of_the_log(caplog)
     for number in range(1000):
         log_refusal(f"2001:db8::{number}", "a cause")
     assert len(caplog.records) == CAUSES_PER_PEER + PEERS - 1
+
+
+async def test_large_requests_are_worked_on_one_at_a_time(served, client, line):
+    connection = served.server.stack.sessions.by_token[nodeid_to_binary(client.token)].connection
+    wanted = [ua.ReadValueId(plant_id(f"{line}.Moisture"), ua.AttributeIds.Value)] * 2500
+    for _ in range(3):
+        client.post("Read", ua.ReadParameters(NodesToRead=wanted))
+
+    async def receive():
+        return [len((await client.receive(ua.ReadResponse)).Results) for _ in range(3)]
+
+    answers, most = asyncio.create_task(receive()), 0
+    while not answers.done():
+        most = max(most, len(connection.tasks))
+        await asyncio.sleep(0)
+    assert (answers.result(), most) == ([2500] * 3, 1)

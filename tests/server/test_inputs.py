@@ -84,16 +84,16 @@ async def test_refused_readings_are_counted_and_the_rest_are_taken(client, line)
 async def test_a_number_of_any_type_is_a_reading(client, kind):
     kind, number = ua.VariantType[kind], ua.VariantType[kind].value - 1
     writes = (
-        write_value("Line20.Moisture", number, kind),
-        write_value("Line20.Spectrum", [number] * 700, kind),
+        write_value("Line30.Moisture", number, kind),
+        write_value("Line30.Spectrum", [number] * 700, kind),
     )
-    assert await client.write(*writes, write_value("Line20.Moisture", True)) == [
+    assert await client.write(*writes, write_value("Line30.Moisture", True)) == [
         "Good",
         "Good",
         "BadTypeMismatch",
     ]
-    assert (await client.read("Line20.Moisture")).Value == ua.Variant(float(number))
-    assert (await client.read("Line20.Spectrum")).Value == ua.Variant([float(number)] * 700)
+    assert (await client.read("Line30.Moisture")).Value == ua.Variant(float(number))
+    assert (await client.read("Line30.Spectrum")).Value == ua.Variant([float(number)] * 700)
 
 
 async def test_an_argument_may_be_any_number_that_its_type_can_hold(served, client, line):

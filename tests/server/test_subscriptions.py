@@ -305,7 +305,7 @@ async def test_links_are_limited_for_the_whole_subscription(client, line, monkey
 
 
 async def test_a_client_that_asks_for_much_and_takes_nothing_is_dropped(served, client, line, monkeypatch):
-    monkeypatch.setattr(limits, "UNSENT_BYTES", 8 << 20)
+    monkeypatch.setattr(limits, "UNSENT_BYTES", 2 << 20)
     feed(served, line, np.ones(700), signal="Spectrum")
     greedy = await served.connect()
     connection = served.server.stack.sessions.by_token[nodeid_to_binary(greedy.token)].connection

@@ -84,7 +84,8 @@ class Connection(asyncio.Protocol):
         self.logged_in = False
         self.wanted_at = time.monotonic()
         """When it last carried an activated session, or else when it was made."""
-        self.tasks: set[asyncio.Task[None]] = set()
+        self.tasks: dict[asyncio.Task[None], int] = {}
+        """The requests under way, with the length of each."""
         self._connections, self._serve, self._on_change = connections, serve, on_change
         self._unread = b""
         self._paused = False
@@ -148,7 +149,7 @@ class Connection(asyncio.Protocol):
                     raise Fault(Code.BadTcpMessageTooLarge, "a chunk is too long, or this is not OPC UA")
                 if end - at < size:
                     break
-                if paused := at > _TURN_BYTES or self.stalled or len(self.tasks) >= limits.REQUESTS_UNDER_WAY:
+                if paused := at > _TURN_BYTES or self.stalled or (bool(self.tasks) and self._is_busy()):
                     break
                 self._take(kind, data[at : at + size])
                 at += size
@@ -165,6 +166,11 @@ class Connection(asyncio.Protocol):
             (self._transport.pause_reading if paused else self._transport.resume_reading)()
         if at > _TURN_BYTES:
             self._carry_on()
+
+    def _is_busy(self) -> bool:
+        return (
+            len(self.tasks) >= limits.REQUESTS_UNDER_WAY or sum(self.tasks.values()) > limits.BYTES_UNDER_WAY
+        )
 
     def _carry_on(self) -> None:
         if self._paused and not self.closed:
@@ -193,11 +199,11 @@ class Connection(asyncio.Protocol):
             request.reply(answer)
         elif answer is not None:
             task = asyncio.create_task(_answer_later(request, answer))
-            self.tasks.add(task)
+            self.tasks[task] = len(request.data)
             task.add_done_callback(self._finished)
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        self.tasks.discard(task)
+        del self.tasks[task]
         self._carry_on()
 
 

@@ -22,7 +22,8 @@ RESPONSE_BYTES: Final = 16 << 20
 UNSENT_BYTES: Final = 64 << 20
 """Responses that all clients together have not taken. Past it, the one that has left most is dropped."""
 REQUESTS_UNDER_WAY: Final = 16
-"""Slow requests at once on a connection. More wait in the network's buffers."""
+BYTES_UNDER_WAY: Final = 65_536
+"""Slow requests at once on a connection, and their length. More wait in the network's buffers."""
 
 OPERATIONS: Final = 10_000
 """Nodes or items in one request, and elements of any array in it."""
