@@ -29,6 +29,7 @@ function open() {
   if (!state.user || name === "login") return showLogin();
   page = (PAGES[name] ?? PAGES[""])[1](...rest);
   main.replaceChildren(page.element);
+  scrollTo(0, 0);
   page.update?.();
   refresh();
 }
