@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hygra.cli.common import AsJson, PlantFile, show
+from hygra.errors import HygraError
 
 app = typer.Typer()
 
@@ -19,19 +20,21 @@ def backup(plant: PlantFile, file: BackupFile, as_json: AsJson = False) -> None:
     from hygra.config import load_plant
     from hygra.historian.backup import back_up
 
-    names = back_up(load_plant(plant).server.data_dir, file)
+    names, verdict = back_up(load_plant(plant).server.data_dir, file)
     size = file.stat().st_size
     text = (
         f"{file}: {len(names)} files, {size / 1e6:.1f} MB. It holds the server's private key; keep it safe."
     )
-    show({"file": file, "bytes": size, "contents": names}, text, as_json=as_json)
+    result = {"file": file, "bytes": size, "contents": names, "faults": verdict.faults}
+    show(result, "\n".join([text, *verdict.faults]), as_json=as_json)
+    if verdict.faults:
+        raise HygraError(f"{file} was written, but the record is damaged or altered; keep your older backups")
 
 
 @app.command()
 def restore(plant: PlantFile, file: BackupFile, as_json: AsJson = False) -> None:
     """Put a backup into the plant's data folder, which must be empty, and check it."""
     from hygra.config import load_plant
-    from hygra.errors import HygraError
     from hygra.historian import backup
     from hygra.users import local_user
 
@@ -39,4 +42,4 @@ def restore(plant: PlantFile, file: BackupFile, as_json: AsJson = False) -> None
     verdict = backup.restore(data_dir, file, local_user().name)
     show(asdict(verdict), "\n".join([f"Restored {file} into {data_dir}.", *verdict.faults]), as_json=as_json)
     if verdict.faults:
-        raise HygraError(f"{file}: the record in it had been altered")
+        raise HygraError(f"{file}: the record in it is damaged or was altered")

@@ -34,16 +34,21 @@ def export(
     from hygra.config import load_plant
     from hygra.historian import export, open_history
     from hygra.records import PLANT
-    from hygra.tables.text import write_csv
+    from hygra.tables.text import format_time, write_csv
 
     config = load_plant(plant)
     zone = config.server.timezone
     span = period(start, end, zone)
     with open_history(config) as history:
+        current = {each.name for each in config.lines}
+        former = line if line and line not in current and history.knows(line) else None
         if what is What.readings:
-            rows = export.readings(history, config.line(line), *span, zone)
+            rows = export.all_readings(history, former or config.line(line), *span, zone)
+            for gap in history.missing(*span):
+                times = " to ".join(format_time(time, zone) for time in gap[:2])
+                print(f"warning: {times}: {gap.cause}", file=sys.stderr)
         else:
-            name = line if line in (None, PLANT) else config.line(line).name
+            name = line if former or line in (None, PLANT) else config.line(line).name
             rows = (export.alarms if what is What.alarms else export.lab)(history, name, *span, zone)
         write_csv(sys.stdout, next(rows), rows)
 

@@ -15,6 +15,7 @@ from hygra.historian import requests
 from hygra.historian.batch import Batch, Numbers
 from hygra.historian.database import FILE_NAME, explained, read_head
 from hygra.historian.entries import Run
+from hygra.historian.history import Query
 from hygra.historian.reader import Reader
 from hygra.historian.record import LOCK_NAME, lock_folder
 from hygra.historian.verify import Verdict, verify
@@ -27,8 +28,8 @@ _STAGING = ".restoring"
 _LEFT_OUT = (FILE_NAME, requests.FILE_NAME, LOCK_NAME, _STAGING)
 
 
-def back_up(data_dir: Path, target: Path) -> list[str]:
-    """Returns the files in it. `target` appears only when it is whole, and only its owner may read it."""
+def back_up(data_dir: Path, target: Path) -> tuple[list[str], Verdict]:
+    """Returns its files and the check of its record. `target` appears only when whole, and is private."""
     if target.exists():
         raise HygraError(f"{target} exists already; give the backup a new name")
     if target.resolve().is_relative_to(data_dir.resolve()) or not target.parent.is_dir():
@@ -45,6 +46,7 @@ def back_up(data_dir: Path, target: Path) -> list[str]:
         ):
             read_head(db)  # pins the snapshot, so that commits do not make the copy start again
             db.backup(to)
+        verdict = verify(Path(scratch))
         draft.touch(0o600)
         with zipfile.ZipFile(
             draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -52,14 +54,13 @@ def back_up(data_dir: Path, target: Path) -> list[str]:
             archive.comment = _MARK + _FORMAT
             archive.write(copy, FILE_NAME)
             for path in sorted(data_dir.rglob("*")):
-                if path.is_file() and not (name := path.relative_to(data_dir).as_posix()).startswith(
-                    _LEFT_OUT
-                ):
+                name = path.relative_to(data_dir).as_posix()
+                if path.is_file() and not name.startswith(_LEFT_OUT):
                     with suppress(FileNotFoundError):  # the server may remove one meanwhile
                         archive.write(path, name)
         _sync(draft)
         draft.rename(target)
-    return archive.namelist()
+    return archive.namelist(), verdict
 
 
 def restore(data_dir: Path, source: Path, user: str) -> Verdict:
@@ -73,9 +74,8 @@ def restore(data_dir: Path, source: Path, user: str) -> Verdict:
         _extract(source, staging)
         verdict = verify(staging)
         _note_restoration(staging, source, user)
-        for path in sorted(
-            staging.iterdir(), key=lambda path: path.name.startswith(FILE_NAME)
-        ):  # the record last
+        record_last = sorted(staging.iterdir(), key=lambda path: path.name.startswith(FILE_NAME))
+        for path in record_last:
             path.rename(data_dir / path.name)
         return verdict
     finally:
@@ -103,10 +103,11 @@ def _extract(source: Path, staging: Path) -> None:
 
 
 def _note_restoration(folder: Path, source: Path, user: str) -> None:
-    """What came after the backup is a gap, and not a crash."""
-    with closing(Writer(folder / FILE_NAME, time.time_ns)) as writer:
+    """What came after the backup is a gap, and neither a crash nor a standstill."""
+    with closing(Writer(folder / FILE_NAME, time.time_ns)) as writer, Reader(folder) as reader:
         batch = Batch(Numbers(writer.signals))
-        batch.entries += [Run(run.time, "restored") for run in writer.opening_entries()]
+        runs = reader.entries(Run, Query()) + writer.opening_entries()
+        batch.entries += [Run(run.time, "restored") for run in runs[-1:]]
         batch.entries.append(AuditEntry(time.time_ns(), user, "restore", "Plant", {"file": source.name}))
         writer.write(batch)
 

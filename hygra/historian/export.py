@@ -10,10 +10,11 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from hygra import status
-from hygra.config import InputConfig, LineConfig, SoftSensorConfig
+from hygra.config import LineConfig
 from hygra.errors import HygraError
+from hygra.historian.entries import Declaration
 from hygra.historian.history import History, Query
-from hygra.historian.rows import ESTIMATE, INPUT, join
+from hygra.historian.rows import ESTIMATE, INPUT, Signal, join
 from hygra.records import AlarmEvent, LabSample, Time
 from hygra.tables.text import format_time
 
@@ -25,13 +26,38 @@ _status_name = cache(lambda code: status.name(code) if code else "Good")
 
 
 def readings(history: History, line: LineConfig, start: Time, end: Time, zone: tzinfo) -> Iterator[list[Any]]:
+    """Of the signals in the plant file."""
+    return _table(history, line.name, _configured(line), start, end, zone)
+
+
+def all_readings(
+    history: History, line: LineConfig | str, start: Time, end: Time, zone: tzinfo
+) -> Iterator[list[Any]]:
+    """Also of the signals, or the line, that were renamed or taken out of the plant file since."""
+    name, signals = (line, []) if isinstance(line, str) else (line.name, _configured(line))
+    known = {signal.name for signal in signals}
+    declared = sorted(history.entries(Declaration, Query(name)), key=lambda each: each.layout)
+    widest = {each.name: each.layout for each in declared if each.name not in known}
+    for signal, layout in widest.items():
+        if len(history.series(name, signal, start, end, limit=1).times):
+            signals.append(Signal(name, signal, layout))
+    return _table(history, name, signals, start, end, zone)
+
+
+def _configured(line: LineConfig) -> list[Signal]:
+    inputs = [Signal(line.name, each.name, each.points or INPUT) for each in line.inputs]
+    return inputs + [Signal(line.name, each.name, ESTIMATE) for each in line.soft_sensors]
+
+
+def _table(
+    history: History, line: str, signals: list[Signal], start: Time, end: Time, zone: tzinfo
+) -> Iterator[list[Any]]:
     """A row per time, and a further one if a signal has that time again."""
-    signals: list[InputConfig | SoftSensorConfig] = [*line.inputs, *line.soft_sensors]
     headers = [_columns(signal) for signal in signals]
     yield ["time", "product", "lot", *(column for header in headers for column in header)]
-    product, lot = (_in_force(history, line.name, name, start, end) for name in ("Product", "Lot"))
+    product, lot = (_in_force(history, line, name, start, end) for name in ("Product", "Lot"))
     blanks = [[None] * len(header) for header in headers]
-    streams = [_cells(history, line.name, signal, i, start, end) for i, signal in enumerate(signals)]
+    streams = [_cells(history, signal, i, start, end) for i, signal in enumerate(signals)]
     for (time, _), found in groupby(heapq.merge(*streams), itemgetter(0, 1)):
         parts = blanks.copy()
         for _, _, place, cells in found:
@@ -71,19 +97,19 @@ def lab(history: History, line: str | None, start: Time, end: Time, zone: tzinfo
         ]
 
 
-def _columns(signal: InputConfig | SoftSensorConfig) -> list[str]:
-    if isinstance(signal, SoftSensorConfig):
+def _columns(signal: Signal) -> list[str]:
+    if signal.layout == ESTIMATE:
         parts = ["", ".Lower", ".Upper", ".RiskOutOfSpec", ".InDomain", ".ModelVersion"]
     else:
-        parts = [f"[{point}]" for point in range(signal.points)] if signal.points else [""]
+        parts = [f"[{point}]" for point in range(signal.layout)] or [""]
     return [signal.name + part for part in [*parts, ".Status"]]
 
 
 def _cells(
-    history: History, line: str, signal: InputConfig | SoftSensorConfig, place: int, start: Time, end: Time
+    history: History, signal: Signal, place: int, start: Time, end: Time
 ) -> Iterator[tuple[Time, int, int, list[Any]]]:
     """The time, how often it came before, the signal's place, and its cells."""
-    layout = ESTIMATE if isinstance(signal, SoftSensorConfig) else signal.points or INPUT
+    line, _, layout = signal
     version = _in_force(history, line, f"{signal.name}.ModelVersion", start, end)
     width, previous, repeat = len(_columns(signal)), None, 0
     for chunk in history.rows(line, signal.name, start, end):

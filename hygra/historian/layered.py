@@ -6,7 +6,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,11 +15,13 @@ import numpy as np
 
 from hygra.config import InfluxConfig
 from hygra.historian import volumes
+from hygra.historian.entries import Seal
 from hygra.historian.history import Query
 from hygra.historian.influx.client import InfluxError
 from hygra.historian.influx.reader import InfluxReader
 from hygra.historian.reader import Reader
 from hygra.historian.rows import Rows, in_time_order, join, take
+from hygra.historian.scan import scan
 from hygra.records import FOREVER, Change, ModelEntry, Time
 
 T = TypeVar("T")
@@ -61,22 +64,18 @@ class LayeredReader(Reader):
         reverse: bool = False,
     ) -> Generator[Rows]:
         """Raises if InfluxDB is needed and does not answer, since a part must not pass for the whole."""
-        with self.snapshot() as db:
-            split = volumes.horizon(db)
-        if start < self._begun and self._inherits():
-            split = max(split, self._begun)
-        split = max(start, min(split, end))
-
-        def read(source: Callable[..., Generator[Rows]], start: Time, end: Time) -> Generator[Rows]:
-            return source(line, signal, start, end, wanted=wanted, reverse=reverse)
-
-        if reverse:
-            yield from read(super().rows, split, end)
-        if start < split:
-            with closing(read(super().rows, start, split)) as local:
-                yield from _merged(local, read(self._influx().rows, start, split), reverse)
-        if not reverse:
-            yield from read(super().rows, split, end)
+        inherited = self._begun if start < self._begun and self._inherits() else start
+        with self.snapshot() as db, suppress(GeneratorExit):  # one snapshot, or retention could cut in
+            split = min(max(inherited, volumes.horizon(db)), max(start, end))
+            here = partial(scan, db, line, signal, wanted=wanted, reverse=reverse)
+            if reverse:
+                yield from here(split, end)
+            if start < split:
+                there = self._influx().rows(line, signal, start, split, reverse=reverse)
+                with closing(here(start, split)) as local:
+                    yield from _merged(local, there, reverse)
+            if not reverse:
+                yield from here(split, end)
 
     def entries(self, kind: type[T], query: Query) -> list[T]:
         local: list[Any] = super().entries(kind, query)
@@ -95,6 +94,16 @@ class LayeredReader(Reader):
         return list(
             {change.name: change for change in sorted(found, key=lambda change: change.time)}.values()
         )
+
+    def _not_in_influxdb(self, seals: list[Seal]) -> list[Seal]:
+        """Halves the volumes while InfluxDB has fewer readings of their time than they held."""
+        there = self._influx().count(seals[0].first, max(seal.last for seal in seals) + 1)
+        if there >= sum(seal.rows for seal in seals):
+            return []
+        if not there or len(seals) == 1:
+            return seals
+        half = len(seals) // 2
+        return self._not_in_influxdb(seals[:half]) + self._not_in_influxdb(seals[half:])
 
     def _influx(self) -> InfluxReader:
         with self._guard:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from hygra.historian.entries import Run
+from hygra.historian.entries import Run, Seal
 from hygra.records import FOREVER, Change, Time
 
 _CAUSES = {
@@ -58,3 +58,15 @@ def downtime(runs: Sequence[Run]) -> Iterator[Gap]:
     for run, following in pairwise([*runs, Run(FOREVER, "started")]):
         if run.event != "started":
             yield Gap(run.time, following.time, _CAUSES[run.event])
+
+
+def spans_of(seals: Sequence[Seal]) -> list[tuple[Time, Time]]:
+    """From seals in order of their first reading. Volumes that follow or overlap each other make one span."""
+    spans = [(seal.first, seal.last + 1) for seal in seals[:1]]
+    for before, seal in pairwise(seals):
+        start, end = spans[-1]
+        if seal.volume == before.volume + 1 or seal.first <= end:
+            spans[-1] = start, max(end, seal.last + 1)
+        else:
+            spans.append((seal.first, seal.last + 1))
+    return spans

@@ -5,16 +5,16 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from hygra.errors import HygraError
-from hygra.historian import entries
+from hygra.historian import entries, volumes
 from hygra.historian.database import FILE_NAME, empty_record, explained, open_for_reading, read_head
-from hygra.historian.entries import Loss, Origin, Run
+from hygra.historian.entries import Declaration, Loss, Origin, Run, Seal
 from hygra.historian.history import History, Query, checked, clamp
-from hygra.historian.periods import Gap, Lot, downtime, lots_of
+from hygra.historian.periods import Gap, Lot, downtime, lots_of, spans_of
 from hygra.historian.rows import Rows
 from hygra.historian.scan import scan
 from hygra.historian.states import read_states
@@ -25,6 +25,7 @@ T = TypeVar("T")
 _ORDERS = {"entry": "id", "time": "time, id", "reverse": "time DESC, id DESC"}
 _DEAD_AFTER = 60 * SECOND
 """A server that has not committed for this long, and never stopped, has crashed."""
+_MISSING = "Readings were deleted by retention, and InfluxDB does not have them all"
 
 
 class Reader(History):
@@ -75,12 +76,8 @@ class Reader(History):
         wanted: int | None = None,
         reverse: bool = False,
     ) -> Generator[Rows]:
-        with self.snapshot() as db, closing(db.cursor()) as cursor:
-            signals = entries.signals(db, "AND line = ? AND name = ?", line, signal)
-            try:
-                yield from scan(cursor, signals, clamp(start), clamp(end), wanted, reverse)
-            except GeneratorExit:  # the caller has enough, and the connection is good for another
-                return
+        with self.snapshot() as db, suppress(GeneratorExit):  # the connection is good for another caller
+            yield from scan(db, line, signal, start, end, wanted=wanted, reverse=reverse)
 
     def entries(self, kind: type[T], query: Query) -> list[T]:
         given = {"line": query.line, "name": query.name}
@@ -114,6 +111,10 @@ class Reader(History):
         if not found:
             raise HygraError(f"{self.path} holds no model file {digest}")
         return checked(found[0], digest, self.path)
+
+    def knows(self, line: str) -> bool:
+        """Whether a line of just that name ever had a reading."""
+        return bool(self.entries(Declaration, Query(line, limit=1)))
 
     def origin(self) -> Origin | None:
         with self.snapshot() as db:
@@ -150,6 +151,16 @@ class Reader(History):
             runs.append(Run(alive, "crashed"))
         cut = (Gap(max(gap.start, start), min(gap.end, end), gap.cause) for gap in (*gaps, *downtime(runs)))
         return sorted(gap for gap in cut if gap.start < gap.end)
+
+    def missing(self, start: Time, end: Time) -> list[Gap]:
+        """Where retention deleted readings that cannot all be had from InfluxDB, cut to the range."""
+        with self.snapshot() as db:
+            seals = volumes.deleted(db, clamp(start), end)
+        spans = spans_of(self._not_in_influxdb(seals) if seals else [])
+        return [Gap(max(first, start), min(last, end), _MISSING) for first, last in spans]
+
+    def _not_in_influxdb(self, seals: list[Seal]) -> list[Seal]:
+        return seals
 
 
 def _distinct(column: str, kind: str, condition: str = "") -> str:

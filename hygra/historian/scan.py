@@ -1,12 +1,14 @@
 """Reading one signal's rows in time order, out of blocks that may overlap in time."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
-from hygra.historian.history import CHUNK_BYTES
+from hygra.historian import entries
+from hygra.historian.history import CHUNK_BYTES, clamp
 from hygra.historian.rows import (
     ESTIMATE,
     INPUT,
@@ -32,35 +34,39 @@ class _Part(NamedTuple):
 
 
 def scan(
-    blocks: sqlite3.Cursor,
-    signals: dict[int, Signal],
+    db: sqlite3.Connection,
+    line: str,
+    signal: str,
     start: Time,
     end: Time,
+    *,
     wanted: int | None,
     reverse: bool,
-) -> Iterator[Rows]:
-    """`History.rows` for the Signals of one name.
-
-    Blocks are loaded in order of their near edge. Rows short of the next block's edge can go out.
-    """
-    db = blocks.connection
+) -> Generator[Rows]:
+    """`History.rows`. Blocks are loaded in order of their near edge; rows short of the next one's go out."""
+    signals = entries.signals(db, "AND line = ? AND name = ?", line, signal)
+    start, end = clamp(start), clamp(end)
     layout = signals[max(signals)].layout if signals else INPUT
     held = {FOREVER - number: _from_journal(db, number, signals[number], start, end) for number in signals}
-    blocks.execute(
+    query = (
         f"SELECT id, signal, first, last FROM blocks WHERE signal IN ({','.join(map(str, signals))})"
-        f" AND last >= ? AND first < ? ORDER BY {'last DESC' if reverse else 'first'}",
-        (start, end),
+        f" AND last >= ? AND first < ? ORDER BY {'last DESC' if reverse else 'first'}"
     )
     loaded = loaded_bytes = 0
-    for block, number, first, last in blocks:
-        if loaded_bytes >= CHUNK_BYTES or (wanted and loaded >= wanted):
-            yield _release(held, last + 1, end, layout) if reverse else _release(held, start, first, layout)
-            loaded = loaded_bytes = 0
-        (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
-        rows = unpack(data, row_type(signals[number].layout))
-        held[block] = _Part(first, last, rows) if start <= first and last < end else _part(rows, start, end)
-        loaded += len(held[block].rows)
-        loaded_bytes += len(data)
+    with closing(db.execute(query, (start, end))) as blocks:
+        for block, number, first, last in blocks:
+            if loaded_bytes >= CHUNK_BYTES or (wanted and loaded >= wanted):
+                yield (
+                    _release(held, last + 1, end, layout) if reverse else _release(held, start, first, layout)
+                )
+                loaded = loaded_bytes = 0
+            (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
+            rows = unpack(data, row_type(signals[number].layout))
+            held[block] = (
+                _Part(first, last, rows) if start <= first and last < end else _part(rows, start, end)
+            )
+            loaded += len(held[block].rows)
+            loaded_bytes += len(data)
     yield _release(held, start, end, layout)
 
 

@@ -1,11 +1,12 @@
 """Looking up the journal, and the sealed volumes that it becomes."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 
 from hygra.historian.database import read_head
-from hygra.historian.entries import Seal, select
-from hygra.historian.rows import Block
+from hygra.historian.entries import Pruning, Seal, select, signals
+from hygra.historian.rows import Block, row_type
 from hygra.records import FOREVER, Time
 
 _BETWEEN = "AND kind = 'seal' AND json_extract(body, '$.volume') BETWEEN ? AND ?"  # as the index has it
@@ -29,6 +30,26 @@ def older_than(db: sqlite3.Connection, time: Time, end: int) -> list[Seal]:
     """The volumes before number `end` that are still here, and whose readings all precede `time`."""
     held = "EXISTS (SELECT 1 FROM blocks WHERE id = json_extract(body, '$.first_block'))"
     return select(db, Seal, f"{_BETWEEN} AND json_extract(body, '$.last') < ? AND {held}", 0, end - 1, time)
+
+
+def deleted(db: sqlite3.Connection, start: Time, end: Time) -> list[Seal]:
+    """The volumes that retention deleted and that reach into the range, by their first reading's time."""
+    numbers = {
+        pruning.volume for pruning in select(db, Pruning, "AND (line, name) = ('', '') AND time >= ?", start)
+    }
+    found = seals(db, min(numbers), max(numbers) + 1) if numbers else []
+    return sorted((s for s in found if s.volume in numbers and s.first < end), key=lambda seal: seal.first)
+
+
+def counts(db: sqlite3.Connection, seal: Seal) -> Counter[tuple[str, str]]:
+    """A volume's rows by line and signal."""
+    known = signals(db)
+    rows: Counter[tuple[str, str]] = Counter()
+    query = "SELECT signal, length(data) FROM blocks WHERE id BETWEEN ? AND ?"
+    for number, size in db.execute(query, (seal.first_block, seal.last_block)):
+        line, name, layout = known[number]
+        rows[line, name] += size // row_type(layout).itemsize
+    return rows
 
 
 def next_block(db: sqlite3.Connection) -> int:

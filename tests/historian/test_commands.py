@@ -2,9 +2,11 @@
 
 import csv
 import json
+import sqlite3
 import stat
 import tracemalloc
 import zipfile
+from contextlib import closing
 from datetime import UTC
 
 import pytest
@@ -134,3 +136,27 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_nothing(plant, record, 
         with pytest.raises(HygraError, match=said):
             restore(tmp_path / "new", file, "ana")
         assert {path.name for path in (tmp_path / "new").iterdir()} <= {"record.lock"}
+
+
+def test_a_backup_of_an_altered_record_says_so(plant, record, tmp_path):
+    record.close()
+    with closing(sqlite3.connect(record.data_dir / "record.sqlite")) as db:
+        db.executescript("DELETE FROM journal WHERE id = 1")
+    assert "keep your older backups" in hygra("backup", plant, tmp_path / "backup.zip", ok=False).stderr
+    assert restore(tmp_path / "new", tmp_path / "backup.zip", "ana").faults
+
+
+def test_the_time_after_a_stopped_servers_backup_is_no_standstill(tmp_path):
+    Record(tmp_path / "data", serving=True).close()
+    back_up(tmp_path / "data", tmp_path / "backup.zip")
+    restore(tmp_path / "new", tmp_path / "backup.zip", "ana")
+    with Reader(tmp_path / "new") as reader:
+        assert ["from a backup" in gap.cause for gap in reader.gaps(0, FOREVER)] == [True]
+
+
+@pytest.mark.parametrize(("old", "new"), [("Moisture", "Water"), ("Aw", "Activity"), ("L1", "L2")])
+def test_what_was_renamed_in_the_plant_file_still_comes_out(plant, old, new):
+    before = table("history", "export", plant)
+    plant.write_text(plant.read_text().replace(f'"{old}"', f'"{new}"'))
+    after = table("history", "export", plant, "--line", "L1")
+    assert [{column: row[column] for column in before[0]} for row in after] == before

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import uuid
 
 import pytest
 
@@ -9,9 +10,11 @@ from hygra.config import load_plant
 from hygra.errors import HygraError
 from hygra.historian import open_history
 from hygra.historian.influx import copy as copying
+from hygra.historian.influx import refused
 from hygra.historian.influx.copy import InfluxCopy
 from hygra.historian.influx.reader import InfluxReader
-from hygra.historian.influx.sender import REFUSED_NAME, STATE
+from hygra.historian.influx.refused import REFUSED_NAME
+from hygra.historian.influx.sender import STATE
 from hygra.historian.reader import Reader
 from hygra.historian.record import Record
 from hygra.historian.verify import verify
@@ -28,6 +31,7 @@ from tests.historian.support import (
     stretch,
 )
 from tests.influxd import Influxd
+from tests.support import hygra
 
 pytestmark = pytest.mark.usefixtures("small_volumes")
 
@@ -43,6 +47,10 @@ def ask(influxd, plant, text):
 
 def count(influxd, plant):
     return sum(row["count"] for row in ask(influxd, plant, "SELECT count(status) FROM readings"))
+
+
+def with_retention(plant):
+    return plant.model_copy(update={"historian": plant.historian.model_copy(update={"keep_days": 1})})
 
 
 def fill(record, seconds=100, step=10):
@@ -266,6 +274,13 @@ def test_logins_and_the_body_limit(tmp_path, record, monkeypatch):
         assert copy.flush(60)
         assert copy.flush(60)
         assert (count(influxd, plant), copy.fault) == (200, "")
+        for start in range(100, 140, 10):
+            put(record, stretch(start, start + 10))
+        copy = InfluxCopy(with_retention(plant), record)
+        copy.flush(60)
+        assert "403" in copy.fault  # what a login cannot read back must not be deleted
+        with Reader(record.data_dir) as reader:
+            assert len(reader.series("L1", "Aw", 0, FOREVER).times) == count(influxd, plant) / 2 == 140
 
 
 @pytest.mark.parametrize(
@@ -280,3 +295,78 @@ def test_logins_and_the_body_limit(tmp_path, record, monkeypatch):
 def test_bad_settings_are_refused(tmp_path, table, said):
     with pytest.raises(HygraError, match=said):
         load_plant(plant_file(tmp_path, table))
+
+
+def test_clones_with_one_host_name_and_path_keep_their_history_apart(plant, monkeypatch):
+    for address in (1, 2):
+        monkeypatch.setattr(uuid, "getnode", lambda address=address: address)
+        with Record(plant.server.data_dir) as record:
+            put(record, readings=[Reading("L1", "Moisture", at(address), 0.5)])
+            assert InfluxCopy(plant, record).flush(60)
+        with open_history(plant) as history:
+            assert history.series("L1", "Moisture", 0, FOREVER).times.tolist() == [at(address)]
+        shutil.rmtree(plant.server.data_dir)
+
+
+@pytest.mark.parametrize("loss", ["DROP MEASUREMENT readings", "DELETE FROM readings WHERE signal = 'Aw'"])
+def test_retention_keeps_what_influxdb_confirmed_and_has_lost_since(plant, influxd, record, reader, loss):
+    fill(record)
+    assert InfluxCopy(plant, record).flush(60)
+    ask(influxd, plant, loss)
+    assert InfluxCopy(with_retention(plant), record).flush(60)
+    assert len(reader.series("L1", "Aw", 0, FOREVER).times) == 101
+
+
+def test_retention_during_a_long_read_takes_nothing_from_it(plant, record):
+    fill(record)
+    assert InfluxCopy(with_retention(plant), record).flush(60)
+    for start in range(100, 200, 10):
+        put(record, stretch(start, start + 10))
+    with open_history(plant) as history:
+        chunks = history.chunks("L1", "Aw", 0, FOREVER)
+        first = next(chunks)
+        assert InfluxCopy(with_retention(plant), record).flush(60)
+        assert sum(len(chunk.times) for chunk in (first, *chunks)) == 201
+
+
+def test_deleted_readings_that_influxdb_lacks_are_named(plant, influxd, record):
+    def missing(plant):
+        with open_history(plant) as history:
+            return [gap[:2] for gap in history.missing(at(0), FOREVER)]
+
+    fill(record)
+    assert InfluxCopy(with_retention(plant), record).flush(60)
+    assert missing(plant) == []
+    ask(influxd, plant, f"DELETE FROM readings WHERE time = {at(30)}")
+    assert missing(plant) == [(at(20), at(49) + 1)]
+    ask(influxd, plant, "DROP MEASUREMENT readings")
+    assert missing(plant) == [(at(0), at(79) + 1)]
+    assert "retention" in hygra("history", "export", plant.path).stderr
+    assert missing(load_plant(plant_file(plant.path.parent))) == [(at(0), at(79) + 1)]
+
+
+def test_a_full_file_of_refused_lines_makes_the_copy_wait(plant, influxd, record, monkeypatch):
+    monkeypatch.setattr(refused, "MAX_BYTES", 1000)
+    influxd.write(f'readings,line=other lower="text" {at(0)}', plant.historian.influxdb.database)
+    for start in range(0, 90, 10):
+        put(record, stretch(start, start + 10))
+    copy, file = InfluxCopy(plant, record), record.data_dir / REFUSED_NAME
+    assert not copy.flush(60)
+    assert (file.read_text().count("\nreadings,"), copy.backlog) == (30, 120)
+    assert "is full" in copy.fault
+    ask(influxd, plant, "DROP MEASUREMENT readings")
+    assert copy.flush(60)
+    assert count(influxd, plant) == 120
+
+
+def test_a_full_file_does_not_hold_up_the_copy_for_readings_too_old(plant, influxd, record, monkeypatch):
+    monkeypatch.setattr(refused, "MAX_BYTES", 1000)
+    influxd.query(f"ALTER RETENTION POLICY autogen ON {plant.historian.influxdb.database} DURATION 30d")
+    for start in range(0, 90, 10):
+        put(record, stretch(start, start + 10))
+    put(record, readings=[Reading("L1", "Moisture", time.time_ns(), 1.0)])
+    assert InfluxCopy(plant, record).flush(60)
+    assert (count(influxd, plant), (record.data_dir / REFUSED_NAME).read_text().count("\nreadings,")) == (
+        1,
+        60,
+    )

@@ -10,7 +10,7 @@ import pytest
 
 from hygra.historian.influx.client import Client
 from hygra.historian.influx.copy import InfluxCopy
-from hygra.historian.influx.sender import REFUSED_NAME
+from hygra.historian.influx.refused import REFUSED_NAME
 from tests.historian.support import at, influx_plant, put, stretch
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -109,6 +110,14 @@ class Client:
                 yield from self.query_range(select, *half, tail, reverse=reverse)
         else:
             yield rows
+
+    def count_readings(self, where: str, start: Time, end: Time) -> Counter[tuple[str, str]]:
+        """By line and signal."""
+        select = f'SELECT count("status") FROM readings WHERE {where}'
+        counts: Counter[tuple[str, str]] = Counter()
+        for part in self.query_range(select, start, end, 'GROUP BY "line", "signal"'):
+            counts.update({(row["line"], row["signal"]): row["count"] for row in part})
+        return counts
 
     def _post(
         self,

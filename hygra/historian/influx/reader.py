@@ -38,6 +38,10 @@ class InfluxReader(History):
         query = f"SELECT * FROM chain WHERE {self._matching()} AND time < {clamp(self._before)} LIMIT 1"
         return bool(self._client.query(query, CONNECT_TIMEOUT_S))
 
+    def count(self, start: Time, end: Time) -> int:
+        """The readings and predictions of all lines."""
+        return self._client.count_readings(self._matching(), start, end).total()
+
     def rows(
         self,
         line: str,

@@ -1,7 +1,6 @@
 """Sending the backlog. The position moves only on InfluxDB's confirmation, so nothing is skipped."""
 
 import logging
-import os
 import time
 from collections.abc import Sequence
 
@@ -9,21 +8,22 @@ from hygra.config import InfluxConfig
 from hygra.errors import HygraError
 from hygra.historian import volumes
 from hygra.historian.database import read_head
+from hygra.historian.entries import Seal
 from hygra.historian.influx.backlog import Backlog, Position, batched
 from hygra.historian.influx.client import Client, InfluxError, matching
 from hygra.historian.influx.points import anchor_line
+from hygra.historian.influx.refused import REFUSED_NAME, set_aside, sift
 from hygra.historian.reader import Reader
 from hygra.historian.record import Record
-from hygra.records import SECOND, Outcome
+from hygra.records import SECOND, Outcome, Time
 
 log = logging.getLogger(__name__)
 
 STATE = ".influx"
 """The owner of the saved Position. No line can have this name."""
-REFUSED_NAME = "influxdb-refused.txt"
 _ANCHOR_EVERY_S = 60
 _RETAIN_EVERY_S = 600
-_PRUNED_AT_ONCE = 200
+_PRUNED_AT_ONCE = 20
 _REQUEST_BYTES = 800_000
 
 
@@ -60,7 +60,9 @@ class Sender:
         """True if all that is committed was sent. `deadline` is on the monotonic clock."""
         if time.monotonic() >= self._anchor_due:
             self._check_anchor()
-            self._anchor()
+            self._position.anchor = self._write_anchor()
+            self._anchor_due = time.monotonic() + _ANCHOR_EVERY_S
+            self._save()
         sealed = True
         while sealed:
             portions, sealed = self._backlog.readings(self._position)
@@ -84,17 +86,28 @@ class Sender:
         if not keep_days or time.monotonic() < self._retention_due or self._record.failure:
             return
         cutoff = self._record.clock() - round(keep_days * 86400 * SECOND)
-        self._check_anchor()
         with self._reader.snapshot() as db:
             old = volumes.older_than(db, cutoff, self._position.volume)
         kept = set(self._position.kept)
         old = [seal for seal in old if seal.volume not in kept]
         self._record.commit().result()  # the position first: what is deleted can never be sent again
         for seal in old[:_PRUNED_AT_ONCE]:
-            self._record.prune(seal)
+            if self._is_copied(seal):
+                self._record.prune(seal)
+            else:
+                log.warning("InfluxDB has lost readings of volume %d, so retention keeps it", seal.volume)
+                self._position.kept.append(seal.volume)
+                self._save()
             self._record.commit().result()  # one at a time, so that readings are committed in between
         if len(old) <= _PRUNED_AT_ONCE:
             self._retention_due = time.monotonic() + _RETAIN_EVERY_S
+
+    def _is_copied(self, seal: Seal) -> bool:
+        """A confirmation is not enough: InfluxDB's own retention, or a person, may have deleted since."""
+        with self._reader.snapshot() as db:
+            here = volumes.counts(db, seal)
+        there = self._client.count_readings(matching(site=self._site), seal.first, seal.last + 1)
+        return here <= there
 
     def _send_entries(self, deadline: float) -> bool:
         while True:
@@ -115,36 +128,14 @@ class Sender:
         except InfluxError as error:
             if not error.blames_lines:
                 raise
-            self._anchor()  # raises if a line that is surely good fails too: then the lines are not at fault
-            refused = self._sift(lines, error)
+            self._write_anchor()  # raises if a line known to be good fails too: then the others are sound
+            refused = sift(self._client, lines, error)
         else:
             return False
         if refused:
-            self._anchor()
-            self._set_aside(refused)
+            self._write_anchor()
+            set_aside(self._record.data_dir / REFUSED_NAME, refused)
         return bool(refused)
-
-    def _sift(self, lines: Sequence[str], error: InfluxError) -> list[tuple[str, Sequence[str]]]:
-        """Halves a refused request until only refused lines are left. Versions differ in what they stored."""
-        if len(lines) == 1 or error.dropped() == len(lines):
-            return [(" ".join(error.text[:300].split()), lines)]
-        refused = []
-        for half in (lines[: len(lines) // 2], lines[len(lines) // 2 :]):
-            try:
-                self._client.write(half)
-            except InfluxError as again:
-                if not again.blames_lines:
-                    raise
-                refused += self._sift(half, again)
-        return refused
-
-    def _set_aside(self, refused: list[tuple[str, Sequence[str]]]) -> None:
-        with (self._record.data_dir / REFUSED_NAME).open("a", encoding="utf-8", newline="\n") as file:
-            for cause, lines in refused:
-                file.write("\n".join([f"# {cause}", *lines, ""]))
-            file.flush()
-            os.fsync(file.fileno())
-        log.error("InfluxDB refused %d lines: %s", sum(len(lines) for _, lines in refused), refused[0][0])
 
     def _check_anchor(self) -> None:
         """Starts again from the beginning if the database was emptied, replaced or put back in time."""
@@ -163,13 +154,12 @@ class Sender:
             self._position = Position()
             self._backlog = Backlog(self._reader, self._site, self._origin)
 
-    def _anchor(self) -> None:
+    def _write_anchor(self) -> Time:
         with self._reader.snapshot() as db:
             head = read_head(db)
         now = max(self._record.clock(), self._origin.time, self._position.anchor + 1)
         self._client.write([anchor_line(self._site, head.entry, head.hash, now)])
-        self._position.anchor, self._anchor_due = now, time.monotonic() + _ANCHOR_EVERY_S
-        self._save()
+        return now
 
     def _save(self) -> None:
         position = self._position
