@@ -23,7 +23,7 @@ KEEP_ALIVE_S = 1
 RETRY_NODES_S = 10
 QUEUE_SIZE = 100
 RECENT = 10 * SECOND
-POLICIES = {
+POLICIES: dict[str, type[security_policies.SecurityPolicy]] = {
     "Basic256Sha256": security_policies.SecurityPolicyBasic256Sha256,
     "Aes128_Sha256_RsaOaep": security_policies.SecurityPolicyAes128Sha256RsaOaep,
     "Aes256_Sha256_RsaPss": security_policies.SecurityPolicyAes256Sha256RsaPss,

@@ -54,7 +54,7 @@ class SimulatorAdapter(Adapter[SimulatorLink, SimulatorPoint]):
         line = plant.line(feeds[0].line)
         declared = tuple(dict.fromkeys(name for sensor in line.soft_sensors for name in sensor.product))
         seed = [other.name for other in plant.lines].index(line.name) + 1
-        keys = {"seed": seed, "products": declared or Dryer.products}
+        keys: dict[str, Any] = {"seed": seed, "products": declared or Dryer.products}
         self.dryer = Dryer(**keys | link.model_dump(exclude={"period_s"}, exclude_none=True))
         self._labs = [feed for feed in feeds if feed.kind == "lab"]
         self._fields = [(feed, _field(feed)) for feed in feeds if feed.kind != "lab"]

@@ -44,7 +44,8 @@ async def test_probe_shows_raw_bytes_values_and_each_word_order(tmp_path, cable)
     plant = plant_with(
         tmp_path,
         Moisture=f'type = "serial", port = "{cable.path}", request = "P", period_s = 0.2',
-        Temperature=f'type = "modbus-tcp", host = "127.0.0.1", port = {port}, address = 0, data_type = "float32"',
+        Temperature=f'type = "modbus-tcp", host = "127.0.0.1", port = {port}, '
+        'address = 0, data_type = "float32"',
     )
     async with modbus_server(port, {1: [0x70A4, 0x4145]}):
         shown = (await asyncio.to_thread(hygra, "probe", plant.path, "--seconds", 3)).stdout

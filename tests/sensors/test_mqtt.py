@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import signal
 import subprocess
 from contextlib import contextmanager
 from datetime import UTC
@@ -15,11 +16,16 @@ from paho.mqtt import client as paho
 from hygra.certificates import own_certificate
 from hygra.records import SECOND
 from hygra.sensors import Feed
-from hygra.sensors.mqtt import adapter
+from hygra.sensors.mqtt import adapter, broker, pump
 from hygra.sensors.mqtt.payload import MqttPoint, read
 from tests.sensors.counterparts import mosquitto
 from tests.sensors.rig import listening, plant_with, shown, until
 from tests.support import free_port, program
+
+
+@pytest.fixture(params=[True, False], ids=["event loop", "thread, as on Windows"])
+def either_pump(request, monkeypatch):
+    monkeypatch.setattr(pump, "SELECTABLE", request.param)
 
 
 @contextmanager
@@ -103,7 +109,7 @@ def test_any_payload_gives_a_value_or_a_reason(payload, points):
         assert (reading.value is None) == bool(reading.reason)
 
 
-async def test_the_broker_goes_and_returns_and_a_retained_reading_is_not_fresh(tmp_path):
+async def test_the_broker_goes_and_returns_and_a_retained_reading_is_not_fresh(tmp_path, either_pump):
     port = free_port()
     link = f'type = "mqtt", host = "127.0.0.1", port = {port}'
     sources = {name: f'{link}, topic = "gauge", key = "{name}"' for name in ("Moisture", "Spectrum")}
@@ -150,7 +156,7 @@ async def test_a_status_topic_vouches_for_a_steady_value_until_the_last_will(tmp
     ],
 )
 @pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
-async def test_tls_and_login(tmp_path, monkeypatch, password, trusted, reason):
+async def test_tls_and_login(tmp_path, either_pump, monkeypatch, password, trusted, reason):
     port, own, logins = free_port(), own_certificate(plant_with(tmp_path)), tmp_path / "logins"
     subprocess.run([program("mosquitto_passwd"), "-b", "-c", logins, "hygra", "right"], check=True)
     monkeypatch.setenv("HYGRA_TEST_PASSWORD", password)
@@ -168,3 +174,22 @@ async def test_tls_and_login(tmp_path, monkeypatch, password, trusted, reason):
     gc.collect()  # paho leaves the socket of a refused handshake to the collector
     (first,) = heard.batches[0]
     assert (first.value, reason in first.reason) == (None if reason else "Puppy", True)
+
+
+async def test_a_burst_arrives_whole_and_a_broker_that_hangs_is_a_lost_link(
+    tmp_path, monkeypatch, either_pump
+):
+    monkeypatch.setattr(broker, "KEEP_ALIVE_S", 2)
+    port = free_port()
+    link = f'type = "mqtt", host = "127.0.0.1", port = {port}'
+    with mosquitto(tmp_path, port) as process, publisher(port) as publish:
+        publish("p", "Puppy", retain=True)
+        async with listening(
+            tmp_path, Product=f'{link}, topic = "p"', Moisture=f'{link}, topic = "m"'
+        ) as heard:
+            await heard.shows(Product="Puppy")
+            await asyncio.to_thread(lambda: [publish("m", str(value)) for value in range(300)])
+            await heard.shows(Moisture=299)
+            assert heard.values() == list(range(300))
+            process.send_signal(signal.SIGSTOP)
+            await heard.shows(Moisture="BadNotConnected")

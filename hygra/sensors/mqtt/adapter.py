@@ -49,7 +49,7 @@ class MqttAdapter(Adapter[MqttLink, MqttPoint]):
             raise ended.result()
 
     def _receive(self, out: Outlet, online: set[MqttFeed], message: MQTTMessage) -> None:
-        topic, payload = message.topic, message.payload
+        topic, payload = message.topic, bytes(message.payload)
         if out.tracing:
             out.trace(f"{topic}{' (retained)' * message.retain} {payload[:500]!r}")
         for feed in self._by_status.get(topic, ()):

@@ -1,8 +1,7 @@
-"""One connection to a broker. paho runs in a thread of its own, which suits every platform's event loop."""
+"""One connection to a broker."""
 
 import asyncio
 import ssl
-import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Self
@@ -17,11 +16,9 @@ from hygra.config.base import is_loopback
 from hygra.errors import HygraError
 from hygra.sensors.adapter import Link
 from hygra.sensors.feed import Fault
-from hygra.sensors.mqtt.payload import MAX_PAYLOAD
+from hygra.sensors.mqtt.pump import pumping
 
 KEEP_ALIVE_S = 10
-MAX_WAITING = 100
-"""With this many messages unread, reading from the broker pauses."""
 
 
 class MqttLink(Link):
@@ -55,21 +52,19 @@ async def subscribed(
     link: MqttLink, topics: Sequence[str], receive: Callable[[paho.MQTTMessage], None]
 ) -> AsyncIterator[asyncio.Future[Fault]]:
     """Calls `receive` on the event loop. The future gets the reason why the connection ended."""
-    loop, room = asyncio.get_running_loop(), threading.Semaphore(MAX_WAITING)
+    loop = asyncio.get_running_loop()
     ended: asyncio.Future[Fault] = loop.create_future()
 
+    def settle(fault: Fault) -> None:
+        if not ended.done():
+            ended.set_result(fault)
+
     def end(code: int, reason: str) -> None:
-        loop.call_soon_threadsafe(lambda: ended.done() or ended.set_result(Fault(code, reason)))
+        loop.call_soon_threadsafe(settle, Fault(code, reason))
 
     def deliver(message: paho.MQTTMessage) -> None:
-        room.release()
         if not ended.done():
             receive(message)
-
-    def on_message(_client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        message.payload = message.payload[: MAX_PAYLOAD + 1]
-        room.acquire()
-        loop.call_soon_threadsafe(deliver, message)
 
     def on_connect(connected: paho.Client, _data: Any, _flags: Any, code: Any, _properties: Any) -> None:
         if code.is_failure:
@@ -82,19 +77,17 @@ async def subscribed(
             end(status.BAD_CONFIGURATION_ERROR, f"The broker refuses the topic {refused[0]}")
 
     client = _client(link)
-    client.on_connect, client.on_subscribe, client.on_message = on_connect, on_subscribe, on_message
+    client.on_connect, client.on_subscribe = on_connect, on_subscribe
     client.on_disconnect = lambda *_: end(status.BAD_NOT_CONNECTED, "The connection to the broker is lost")
     try:
         await asyncio.to_thread(client.connect, *link.address, KEEP_ALIVE_S)
     except ssl.SSLCertVerificationError as error:
         raise Fault(status.BAD_CONFIGURATION_ERROR, "The broker's certificate is not trusted") from error
-    client.loop_start()
-    try:
-        yield ended
-    finally:
-        ended.cancel()
-        client.disconnect()
-        await asyncio.to_thread(client.loop_stop)
+    async with pumping(client, deliver):
+        try:
+            yield ended
+        finally:
+            ended.cancel()
 
 
 def _client(link: MqttLink) -> paho.Client:

@@ -59,7 +59,7 @@ class SerialAdapter(Adapter[SerialLink, SerialPoint]):
             framer.feed(unasked)
             framer.silence()
         await port.write(self._request)
-        answers, deadline = {}, monotonic() + self.link.timeout_s
+        answers, deadline = dict[SerialFeed, object](), monotonic() + self.link.timeout_s
         while len(answers) < len(self.feeds) and (left_s := deadline - monotonic()) > 0:
             wait_s = min(left_s, self.link.gap_s) if framer.mid_line else left_s
             for line in await self._listen(port, framer, out, wait_s):
