@@ -44,4 +44,7 @@ def rank(errors: Floats, groups: Any = None) -> Ranking:
 
 def _wilcoxon(excess: Floats) -> float:
     differences = excess[excess != 0]
-    return float(stats.wilcoxon(differences, alternative="greater").pvalue) if len(differences) > 1 else 1.0
+    if len(differences) < 2:
+        return 1.0
+    # Left to choose, SciPy meets tied differences with a permutation test that takes seconds.
+    return float(stats.wilcoxon(differences, alternative="greater", method="exact").pvalue)
