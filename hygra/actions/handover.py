@@ -37,7 +37,7 @@ def session(plant: PlantConfig) -> Iterator[Callable[[Action], Json]]:
 
         def take_over() -> bool:
             try:
-                engines.append(stack.enter_context(Engine(plant)))
+                engines.append(stack.enter_context(Engine(plant, blind=True)))
             except FolderInUse:
                 return False
             return True

@@ -21,6 +21,7 @@ from hygra.users import Users, hash_password
 USER = "demo"
 HISTORY = 24 * 3600 * SECOND
 STEP_S = 10
+ANSWER_AFTER = 60 * SECOND
 SOURCES = {
     "line1": '{ type = "simulator", lab_every_s = 3600, upset_at_s = 15, changeover_at_s = 150 }',
     "line2": '{ type = "simulator", lab_every_s = 1800, fault_at_s = 90 }',
@@ -66,11 +67,17 @@ def _back_fill(plant: PlantConfig, simulators: list[SimulatorAdapter], now: Time
             ]
             engine.handle([reading for row in rows for reading in row] + results)
             chores.catch_up()
+            _acknowledge(engine, now - ANSWER_AFTER)
         for line in GAUGE_OFFSET:
             chores.want(f"{line}.Aw", USER)
         chores.catch_up()
-        out = Outcome()
-        for alarm in engine.alarms.values():
-            if not alarm.state.acked:
-                alarm.acknowledge(USER, "Simulated history", now, out)
-        engine.emit(out)
+        _acknowledge(engine, now)
+
+
+def _acknowledge(engine: Engine, until: Time) -> None:
+    """As an operator would, for each alarm whose last event came by then."""
+    for alarm in engine.alarms.values():
+        if not alarm.state.acked and alarm.state.time <= until:
+            out = Outcome()
+            alarm.acknowledge(USER, "Simulated history", engine.clock(), out)
+            engine.emit(out)

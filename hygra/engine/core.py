@@ -15,6 +15,7 @@ from hygra.engine.settings import note_settings
 from hygra.historian import open_history
 from hygra.historian.record import Record
 from hygra.line import Line
+from hygra.line.panel import OF_THIS_RUN
 from hygra.records import PLANT, SECOND, AuditEntry, Json, Outcome, Reading, Time
 from hygra.users import Users
 
@@ -27,15 +28,23 @@ LOG_FAULT_EVERY = 60 * SECOND
 
 
 class Engine:
-    """Holds the data folder's lock. `serving` is false for a command, which starts no background work.
+    """Holds the data folder's lock. Only when `serving` does it start background work.
+
+    It is `blind` for a command, which reads no gauge and so has nothing to record about their state.
 
     Its methods never wait for the disk, and must all be called from one thread.
     """
 
     def __init__(
-        self, plant: PlantConfig, *, clock: Callable[[], Time] = time.time_ns, serving: bool = False
+        self,
+        plant: PlantConfig,
+        *,
+        clock: Callable[[], Time] = time.time_ns,
+        serving: bool = False,
+        blind: bool = False,
     ) -> None:
         self.plant, self.clock, self.serving = plant, clock, serving
+        self._blind = blind
         self.listeners: list[Callable[[Outcome], None]] = []
         self.users = Users(plant.server.data_dir)
         self._unsaved: list[str] = []
@@ -118,6 +127,8 @@ class Engine:
 
     def emit(self, out: Outcome, save: Iterable[str] = ()) -> None:
         """Records an outcome with the state of the lines that it changed, and shows it to the listeners."""
+        if self._blind:
+            out.changes = [change for change in out.changes if not change.name.endswith(OF_THIS_RUN)]
         if save or out.alarms or out.changes or out.scores:
             changed = {*save, *(each.line for each in out.alarms), *(each.line for each in out.scores)}
             changed.update(each.line for each in out.changes if not each.name.endswith(".Statistic"))

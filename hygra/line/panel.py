@@ -17,6 +17,8 @@ SEVERITY: Final = {
 }
 MAX_AHEAD: Final = 60 * SECOND
 """How far a source's clock may run ahead of the server's."""
+OF_THIS_RUN: Final = (".Reason", ".Health")
+"""The slow values that mean nothing while no readings are taken."""
 _INSTANT: Final = 1000
 """A step of time that every client and store can tell apart."""
 
@@ -88,11 +90,11 @@ class Panel:
                 out.changes.append(change)
 
     def start(self, out: Outcome) -> None:
-        """Reports the values that differ from the saved ones. The others keep the time that they had."""
+        """Reports the values that are new or OF_THIS_RUN. The others keep the time that they had."""
         self._started = True
         for name, change in self.values.items():
             saved = self._saved_values.get(name)
-            if saved and saved[1] == change.value:
+            if saved and saved[1] == change.value and not name.endswith(OF_THIS_RUN):
                 self.values[name] = change._replace(time=saved[0])
             else:
                 out.changes.append(change)

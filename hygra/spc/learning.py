@@ -1,6 +1,7 @@
 """Learning a live chart's center and sigma from its first hours."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Final
 
@@ -35,7 +36,7 @@ class Baseline:
     def copy(self) -> "Baseline":
         return replace(self, means=self.means.copy(), variances=self.variances.copy())
 
-    def add(self, readings: list[float], seconds: float, config: ChartConfig) -> None:
+    def add(self, readings: Sequence[float], seconds: float, config: ChartConfig) -> None:
         block = np.array(readings)
         mean = float(block.mean())
         self.means.append(mean)

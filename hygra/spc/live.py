@@ -1,6 +1,7 @@
 """The chart that watches one signal of one product as its readings arrive."""
 
 import math
+from array import array
 from typing import Final, Literal
 
 from hygra.config.chart import ChartConfig
@@ -52,7 +53,7 @@ class LiveChart:
 
     def restart(self) -> None:
         """Forgets the open block, the running statistic and any signal. Limits and learning stay."""
-        self._block: list[float] = []
+        self._block = array("d")
         self._opened: Time | None = None
         self._earliest = self._due = self._usual_count = 0
         self._start_judging()
@@ -123,7 +124,7 @@ class LiveChart:
         if self._block_ns and 2 * len(block) < self._usual_count:
             self._usual_count = 0  # cut short by a gap: its mean would be noisy, so it runs on once
             return False
-        self._block, self._opened, self._usual_count = [], time, len(block)
+        self._block, self._opened, self._usual_count = array("d"), time, len(block)
         mean = sum(block) / len(block)
         if not (self.config.enabled and math.isfinite(mean)):
             return False

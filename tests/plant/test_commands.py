@@ -14,9 +14,11 @@ from hygra import actions
 from hygra.actions import handover
 from hygra.engine import Engine
 from hygra.errors import HygraError
+from hygra.historian import open_history
 from hygra.historian.requests import Requests
 from hygra.historian.writer import Writer
-from tests.plants import Clock, running, take_samples, write_plant
+from hygra.records import FOREVER
+from tests.plants import Clock, feed, running, take_samples, write_plant
 from tests.support import HYGRA, free_port, hygra
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -96,3 +98,19 @@ def test_a_signal_during_start_up_is_a_clean_stop(tmp_path, number):
         demo.send_signal(number)
         assert "Traceback" not in demo.communicate()[1]
     assert (demo.returncode, list(tmp_path.iterdir())) == (0, [])
+
+
+def test_a_command_with_no_server_records_no_reason_but_the_next_start_does(tmp_path):
+    plant = write_plant(tmp_path)
+
+    def reasons():
+        with open_history(plant) as history:
+            return [change.value for change in history.changes("Line1", 0, FOREVER, ["Aw.Reason"])]
+
+    with Engine(plant, clock=Clock(), serving=True) as engine:
+        feed(engine, 7.5)
+    before = reasons()
+    handover.run(plant, actions.SetContext(line="Line1", lot="A"))
+    assert reasons() == before
+    Engine(plant, serving=True).__exit__()
+    assert reasons() == [*before, before[0]]
