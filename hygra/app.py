@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.25
 RESTART_S = 1
+OPENING_S = 0.3
+"""Lets the sources that are at hand open before `ready`: a port drops what is sent while it is closed."""
 
 
 def check(plant: PlantConfig) -> list[str]:
@@ -105,6 +107,7 @@ async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
                 "Retraining": chores.retrain_when_due,
             }
             tasks = [group.create_task(keep_going(*each)) for each in work.items()]
+            await asyncio.sleep(OPENING_S if adapters else 0)
             announce(f"ready {' '.join(addresses)}")
             await stop.wait()
             for task in tasks:

@@ -5,7 +5,8 @@ import math
 import time
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -28,6 +29,8 @@ UNSAID = {"Product": "", "Lot": "", "Running": True, "Purging": False}
 """What a line is taken to make while nothing says otherwise."""
 
 Value: TypeAlias = str | bool | float | None
+Context: TypeAlias = dict[str, list[tuple[Time, Value]]]
+Rows: TypeAlias = Iterable[list[Reading]]
 
 
 class ImportReadings(LineAction):
@@ -36,7 +39,7 @@ class ImportReadings(LineAction):
     file: Comment
     readings: list[tuple[str, Time, float | list[float] | None, int]]
     """Signal, time, value and status."""
-    context: dict[str, list[tuple[Time, Value]]] = {}
+    context: Context = {}
     """The changes of Product and the like, which hold up to `until` and only where no server ran."""
     until: Time = 0
 
@@ -98,51 +101,58 @@ def import_history(plant: PlantConfig, path: Path, line: str | None) -> Json:
     from hygra.actions.handover import session
 
     config, totals = plant.line(line), Counter(added=0, skipped=0)
-    context: dict[str, list[tuple[Time, Value]]] = {}
     rows, first, last = _in_order(plant, config, path)
+    context = _context(Line(config, first), first, rows())
     with session(plant) as run:
-        for readings in _judged(Line(config, first), first, rows, context):
-            totals.update(run(ImportReadings(line=config.name, file=path.name, readings=readings)))
-        if context:
+        if context:  # first, so that the readings reach InfluxDB with their product and lot
             until = last + SECOND
             run(ImportReadings(line=config.name, file=path.name, readings=[], context=context, until=until))
+        for readings in _judged(Line(config, first), first, rows()):
+            totals.update(run(ImportReadings(line=config.name, file=path.name, readings=readings)))
     return dict(totals)
 
 
-def _in_order(plant: PlantConfig, line: LineConfig, path: Path) -> tuple[Iterable[list[Reading]], Time, Time]:
-    """The rows, oldest first, and the first and last time. A file in order is read twice rather than held."""
+def _in_order(plant: PlantConfig, line: LineConfig, path: Path) -> tuple[Callable[[], Rows], Time, Time]:
+    """The rows, oldest first, and the first and last time. A file in order is read again rather than held."""
     from hygra.tables.plant import read_readings
 
     zone = plant.server.timezone
-    times = np.fromiter((row[0].time for row in read_readings(path, line, zone)), np.int64)
+    read = partial(read_readings, path, line, zone)
+    times = np.fromiter((row[0].time for row in read()), np.int64)
     if not len(times):
         raise HygraError(f"{path}: there are no readings in it")
     if (last := int(times.max())) > time.time_ns() + MAX_AHEAD:
         when = to_datetime(last, zone).isoformat()
         raise HygraError(f"{path}: its last reading, of {when}, is in the future; check the time zone")
-    rows = read_readings(path, line, zone)
-    in_order = (np.diff(times) >= 0).all()
-    return rows if in_order else sorted(rows, key=lambda row: row[0].time), int(times.min()), last
+    if (np.diff(times) >= 0).all():
+        return read, int(times.min()), last
+    held = sorted(read(), key=lambda row: row[0].time)
+    return lambda: held, int(times.min()), last
 
 
-def _judged(
-    line: Line, start: Time, rows: Iterable[list[Reading]], context: dict[str, list[tuple[Time, Value]]]
-) -> Iterator[list[Any]]:
-    """The readings, in portions, with the statuses that the live logic would have given them.
+def _context(line: Line, start: Time, rows: Rows) -> Context:
+    """The changes of those signals that the file gives, and the purges that follow from them."""
+    context: Context = {}
+    line.start(start, Outcome())
+    for row in rows:
+        if (given := [reading for reading in row if reading.signal in UNSAID]) or context:
+            line.process(given, row[0].time, out := Outcome())
+            for name in (reading.signal for reading in given if reading.signal not in context):
+                context[name] = [(row[0].time, line.values[name].value)]
+            for change in out.changes:
+                if change.name in UNSAID:
+                    context.setdefault(change.name, []).append((change.time, change.value))
+    return context
 
-    `context` gathers the changes of those signals that the file gives.
-    """
+
+def _judged(line: Line, start: Time, rows: Rows) -> Iterator[list[Any]]:
+    """The readings, in portions, with the statuses that the live logic would have given them."""
     line.start(start, Outcome())
     remaining, width = iter(rows), sum(signal.points or 1 for signal in line.config.inputs)
     while portion := list(islice(remaining, max(ROWS_AT_ONCE // width, 1))):
         out = Outcome()
         for row in portion:
             line.process(row, row[0].time, out)
-            for name in (r.signal for r in row if r.signal in UNSAID and r.signal not in context):
-                context[name] = [(row[0].time, line.values[name].value)]
-        for change in out.changes:
-            if change.name in UNSAID:
-                context.setdefault(change.name, []).append((change.time, change.value))
         yield [(r.signal, r.time, _plain(r.value), r.status) for r in out.readings + out.late]
 
 

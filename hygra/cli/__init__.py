@@ -46,5 +46,13 @@ def main() -> None:
         app()
     except HygraError as error:
         sys.exit(f"hygra: {error}")
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        from hygra.config.plant import explain
+
+        if not isinstance(error, ValidationError):
+            raise
+        sys.exit(f"hygra: {explain(error)}")
     except OSError as error:
         sys.exit(f"hygra: {error.filename}: {error.strerror}" if error.filename else f"hygra: {error}")

@@ -97,3 +97,8 @@ def test_start_up_imports_no_heavy_library_that_it_does_not_need(module, unwante
         [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True
     )
     assert not unwanted & set(loaded.split())
+
+
+def test_an_argument_past_its_limit_is_refused_in_words(tmp_path):
+    done = hygra("model", "rollback", write_plant(tmp_path).path, "--product", "x" * 201, ok=False)
+    assert "product: String should have at most 200 characters" in done.stderr
