@@ -16,7 +16,7 @@ from hygra.reports.alarms import Episode
 from hygra.reports.lot_data import summary, tables
 from hygra.reports.page import Block, Facts, Grid, Section, Text, render
 from hygra.reports.report import Report
-from hygra.reports.review import Review, review
+from hygra.reports.review import Review, has_grown, review
 from hygra.reports.steps import Span
 from hygra.reports.timeline import JOIN
 from hygra.reports.trend import Trends
@@ -67,7 +67,7 @@ def _runs(history: Reader, line: str) -> list[Lot]:
 
 def _report(plant: PlantConfig, history: Reader, found: Review, now: Time) -> Report:
     zone, line = plant.server.timezone, found.line
-    trends, findings = Trends(history, line.name, found.spans, zone), list(_findings(found))
+    trends, findings = Trends(history, line.name, found.spans, zone), list(_findings(found, history))
     inputs = [signal for signal in line.inputs if not signal.points][:MOST_INPUTS]
     with history.snapshot() as db:
         head = read_head(db)
@@ -92,7 +92,7 @@ def _report(plant: PlantConfig, history: Reader, found: Review, now: Time) -> Re
     return Report(html, summary(found, findings, zone), tables(found, history, zone))
 
 
-def _findings(found: Review) -> Iterator[Text]:
+def _findings(found: Review, history: Reader) -> Iterator[Text]:
     if found.lot is not None and found.runs[-1].end is None:
         yield Text("The lot is still being made: this report is not final.", "warn")
     if not found.sensors:
@@ -101,15 +101,8 @@ def _findings(found: Review) -> Iterator[Text]:
         yield from sensor_sections.findings(sensor)
     if waiting := sum(episode.unacknowledged for episode in found.alarms):
         yield Text(f"Nobody has acknowledged {counted(waiting, 'alarm')}.", "warn")
-    if _changed_since_sign_off(found):
+    if found.lot and found.sign_offs and has_grown(history, found.line, found.runs, found.sign_offs[-1].time):
         yield Text("The lot's record has grown since it was signed off: review it again.", "warn")
-
-
-def _changed_since_sign_off(found: Review) -> bool:
-    if found.lot is None or not found.sign_offs:
-        return False
-    entered = [result.sample.entered for sensor in found.sensors for result in sensor.lab]
-    return max([found.spans[-1].end, *entered]) > found.sign_offs[-1].time
 
 
 def _facts(found: Review, zone: tzinfo) -> dict[str, object]:

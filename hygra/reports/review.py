@@ -106,6 +106,27 @@ def review(
     )
 
 
+def hold_of(line: LineConfig, signal: str) -> Time:
+    """For how long a value of an input or a soft sensor stands, if no other follows."""
+    source = next((sensor.trigger for sensor in line.soft_sensors if sensor.name == signal), signal)
+    inputs = [each for each in line.inputs if each.name == source] or line.inputs
+    return round(max(each.stale_after_s for each in inputs) * SECOND)
+
+
+def has_grown(history: Reader, line: LineConfig, runs: Sequence[Lot], since: Time) -> bool:
+    """Whether a lot has run again, or a lab entry about it has come, since a time."""
+    return any(
+        run.end is None
+        or run.end > since
+        or any(e.entered > since for e in history.samples(line.name, None, run.start, run.end + _delay(line)))
+        for run in runs
+    )
+
+
+def _delay(line: LineConfig) -> Time:
+    return round(max(signal.dead_time_s for signal in line.inputs) * SECOND)
+
+
 def _sensors(history: Reader, line: LineConfig, spans: Sequence[Span]) -> list[SoftSensorConfig]:
     """The plant file's, and any that has left it since it predicted for these spans."""
     gone = {entry.sensor for entry in history.models(line.name)} - {s.name for s in line.soft_sensors}
@@ -122,7 +143,7 @@ def _sensor(
     names = [f"{config.name}.{name}" for name in ("SpecLow", "SpecHigh", "ModelVersion")]
     changes = history.changes(line.name, 0, spans[-1].end, names)
     low, high, version = (Steps.of(changes, name) for name in names)
-    hold = round(max(i.stale_after_s for i in line.inputs if config.trigger in (None, i.name)) * SECOND)
+    hold = hold_of(line, config.name)
     lab = []
     for entries, score, made in _samples(history, line, config.name, spans, product):
         lab.append(LabResult(entries, score, low.at(made), high.at(made)))
@@ -138,7 +159,7 @@ def _samples(
 
     Product is still on its way to the sampling point for the dead time after a span's end.
     """
-    delay = round(max(signal.dead_time_s for signal in line.inputs) * SECOND)
+    delay = _delay(line)
     whole = line.name, sensor, spans[0].start, spans[-1].end + delay
     scores = {(score.key, score.value): score for score in history.scores(*whole)}
     by_key = defaultdict(list)

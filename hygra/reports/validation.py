@@ -21,7 +21,7 @@ from hygra.reports.figure import AMBER, GREY, RED, Figure, line
 from hygra.reports.page import Block, Facts, Grid, Section, Share, Text, Tile, Tiles, render, shown
 from hygra.reports.report import Report, Rows
 from hygra.reports.wording import counted, moment
-from hygra.retraining.versions import Versions, label
+from hygra.retraining.versions import in_service, label
 from hygra.tables.text import format_time
 
 FEWEST: Final = 20
@@ -90,9 +90,8 @@ def validation_report(
 ) -> Report:
     """Of one version or, by default, of each product's version in service."""
     place, zone = (plant.line(line).name, plant.sensor(line, sensor).name), plant.server.timezone
-    versions = Versions(history.models(*place))
-    products = plant.sensor(line, sensor).products
-    origins = [versions.origin(version)] if version else [versions.serving(product) for product in products]
+    versions, models = in_service(history, plant.line(line), plant.sensor(line, sensor))
+    origins = [versions.origin(version)] if version else [versions.serving(product) for product in models]
     scores = sorted({s.key: s for s in history.scores(*place, start, end)}.values(), key=lambda s: s.time)
     found = [_validate(origin, scores) for origin in origins if origin]
     if not found:

@@ -1,5 +1,6 @@
 """Puts the console's routes, files and guards together."""
 
+import mimetypes
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -47,6 +48,7 @@ def build_application(engine: Engine, web: WebConfig) -> Guard:
 
     for kind in (HygraError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _refusal)
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     server = engine.plant.server
     return Guard(app, [web.address[0], urlsplit(server.endpoint).hostname or "", *server.hosts])

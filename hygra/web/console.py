@@ -29,6 +29,7 @@ class Console:
             log_config=None,
             access_log=False,
             server_header=False,
+            forwarded_allow_ips=["127.0.0.1", "::1"],
             ssl_certfile=certificate,
             ssl_keyfile=key,
             limit_concurrency=MAX_CONNECTIONS,

@@ -56,7 +56,8 @@ class Guard:
     def _is_ours(self, host: str) -> bool:
         """An address is always ours: rebinding a name to this machine takes a name."""
         try:
-            name = urlsplit(f"//{host}").hostname or ""
+            parts = urlsplit(f"//{host}")
+            name, _ = parts.hostname or "", parts.port  # a malformed port raises too
             return name in self._names or bool(ip_address(name))
         except ValueError:
             return False

@@ -1,6 +1,6 @@
 """What has been: trends, alarms and lots. These routes read the record, so they run in threads."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +9,9 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from hygra.actions import SignOffLot
 from hygra.errors import Refused
+from hygra.historian.periods import Lot
 from hygra.records import FOREVER, SECOND, Json
+from hygra.reports.review import has_grown, hold_of
 from hygra.status import BAD_NOT_FOUND
 from hygra.web.live import find_line
 from hygra.web.logins import Plant
@@ -17,6 +19,7 @@ from hygra.web.plain import MILLISECOND, numbers, plain
 
 MAX_EVENTS = 50_000
 SHOWN_EVENTS = 300
+SHOWN_LOTS = 100
 FLOOD = 10
 """More alarms than this in ten minutes are a flood (ISA-18.2)."""
 REPORT_POLICY = (
@@ -47,7 +50,7 @@ def trend(
     kept = np.flatnonzero(buckets.count + buckets.uncertain + buckets.bad)
     columns = {name: numbers(getattr(buckets, name)[kept]) for name in ("low", "high", "lower", "upper")}
     counts = {name: getattr(buckets, name)[kept].tolist() for name in ("count", "uncertain", "bad")}
-    hold = 1000 * max(each.stale_after_s for each in found.config.inputs)
+    hold = hold_of(found.config, signal) // MILLISECOND
     times = (buckets.times[kept] // MILLISECOND).tolist()
     return JSONResponse({"step": step, "hold": hold, "time": times, **columns, **counts})
 
@@ -87,14 +90,28 @@ def alarms(engine: Plant, hours: Annotated[float, Query(gt=0, le=24 * 92)] = 24)
 
 @router.get("/lots")
 def lots(engine: Plant, text: Annotated[str, Query(max_length=200)] = "") -> list[Json]:
-    """The newest lots whose name or product holds `text`, with their sign-offs."""
+    """The newest lots whose name or product holds `text`, each with its last sign-off."""
     signed = {
         (e.details["line"], e.details["lot"]): e for e in engine.history.audit(action=SignOffLot.verb())
     }
-    return [
-        plain(lot) | {"sign_off": plain(entry) if (entry := signed.get((lot.line, lot.lot))) else None}
-        for lot in engine.history.lots(None, text)
+    every = engine.history.lots(None, "", FOREVER)
+    runs = defaultdict(list)
+    for run in every:
+        runs[run.line, run.lot].append(run)
+
+    def sign_off(run: Lot) -> Json | None:
+        if not (entry := signed.get((run.line, run.lot))):
+            return None
+        line = engine.lines.get(run.line)
+        grown = line is not None and has_grown(
+            engine.history, line.config, runs[run.line, run.lot], entry.time
+        )
+        return plain(entry) | {"outdated": grown}
+
+    found = [
+        run for run in every if any(text.casefold() in name.casefold() for name in (run.lot, run.product))
     ]
+    return [plain(run) | {"sign_off": sign_off(run)} for run in found[:SHOWN_LOTS]]
 
 
 @router.get("/lots/report", response_class=HTMLResponse)

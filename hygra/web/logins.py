@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -13,7 +14,6 @@ from hygra.engine import Engine
 from hygra.records import Json, User
 from hygra.users import Users
 
-COOKIE = "hygra"
 SESSION_S = 12 * 3600
 MAX_SESSIONS = 1000
 
@@ -26,8 +26,11 @@ class Logins:
         self._sessions: dict[str, tuple[User, float]] = {}
 
     def open(self, user: User) -> str:
+        """With no room left, the oldest session of whoever has most is ended."""
+        self._sessions = {token: each for token, each in self._sessions.items() if time.monotonic() < each[1]}
         if len(self._sessions) >= MAX_SESSIONS:
-            del self._sessions[next(iter(self._sessions))]
+            ((most, _),) = Counter(owner for owner, _ in self._sessions.values()).most_common(1)
+            self.close(next(token for token, (owner, _) in self._sessions.items() if owner == most))
         token = secrets.token_urlsafe()
         self._sessions[token] = user, time.monotonic() + SESSION_S
         return token
@@ -48,8 +51,13 @@ async def _engine(request: Request) -> Engine:
 Plant = Annotated[Engine, Depends(_engine)]
 
 
+def _cookie(request: Request) -> str:
+    """A browser shares cookies between a machine's ports, and each port may have a console."""
+    return f"hygra{request.url.port or ''}"
+
+
 async def current_user(request: Request, engine: Plant) -> User:
-    user: User | None = request.app.state.logins.user(request.cookies.get(COOKIE, ""))
+    user: User | None = request.app.state.logins.user(request.cookies.get(_cookie(request), ""))
     if user:
         return user
     if role := engine.plant.server.anonymous:
@@ -70,7 +78,9 @@ def _peer(request: Request) -> str:
 
 
 def _is_private(request: Request) -> bool:
-    return request.url.scheme == "https" or is_loopback(_peer(request))
+    """A local proxy that does not say who is behind it still gives itself away by the host asked for."""
+    local = is_loopback(_peer(request)) and is_loopback(request.url.hostname or "")
+    return local or request.url.scheme == "https"
 
 
 @router.get("/login")
@@ -89,13 +99,13 @@ async def login(given: Credentials, request: Request, response: Response, engine
         raise HTTPException(401, "Wrong name or password.")
     secure = request.url.scheme == "https"
     response.set_cookie(
-        COOKIE, request.app.state.logins.open(user), httponly=True, samesite="strict", secure=secure
+        _cookie(request), request.app.state.logins.open(user), httponly=True, samesite="strict", secure=secure
     )
     return user._asdict()
 
 
 @router.post("/logout")
 async def logout(request: Request, response: Response) -> Json:
-    request.app.state.logins.close(request.cookies.get(COOKIE, ""))
-    response.delete_cookie(COOKIE)
+    request.app.state.logins.close(request.cookies.get(_cookie(request), ""))
+    response.delete_cookie(_cookie(request))
     return {}

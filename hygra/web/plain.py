@@ -3,9 +3,7 @@
 from math import isfinite
 from typing import Any
 
-import numpy as np
-
-from hygra.records import Json, Time
+from hygra.records import Floats, Json, Time
 
 MILLISECOND = 1_000_000
 _TIMES = frozenset(
@@ -27,5 +25,5 @@ def number(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
-def numbers(values: Any) -> list[float | None]:
-    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload,no-any-return]
+def numbers(values: Floats) -> list[float | None]:
+    return list(map(number, values.tolist()))

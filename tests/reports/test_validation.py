@@ -3,10 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from hygra.engine import Engine
 from hygra.errors import HygraError
+from hygra.historian import open_history
 from hygra.records import LabScore, ModelEntry
 from hygra.reports.validation import validation_report
-from tests.plants import write_plant
+from tests.plants import model_file, write_plant
 
 
 def validate(tmp_path, offset, count, version=None):
@@ -20,7 +22,9 @@ def validate(tmp_path, offset, count, version=None):
         for i, p in enumerate(predicted.tolist())
     ]
     entry = ModelEntry("Line1", "Aw", "", 1, 5, "erik", "approved", "ab", {"trained_until": 5})
-    history = SimpleNamespace(models=lambda *_: [entry], scores=lambda *_: scores)
+    history = SimpleNamespace(
+        models=lambda *_: [entry], scores=lambda *_: scores, file=lambda _: model_file()
+    )
     return validation_report(write_plant(tmp_path, offset=None), history, version=version).summary
 
 
@@ -44,6 +48,14 @@ def test_what_does_not_pass(tmp_path, offset, count, finding):
     summary = validate(tmp_path, offset, count)
     assert summary["findings"][0].startswith(finding)
     assert not summary["versions"][0]["passed"]
+
+
+def test_a_version_that_left_the_plant_file_is_not_called_in_service(tmp_path):
+    with Engine(write_plant(tmp_path)):
+        pass
+    plant = write_plant(tmp_path, offset=None)
+    with open_history(plant) as history, pytest.raises(HygraError, match="no model in service"):
+        validation_report(plant, history)
 
 
 def test_an_unknown_version_is_refused(tmp_path):

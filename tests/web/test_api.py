@@ -1,6 +1,8 @@
+import json
 import re
 import ssl
 from contextlib import asynccontextmanager
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -10,10 +12,11 @@ from hygra import actions
 from hygra.certificates import own_certificate
 from hygra.engine import Engine
 from hygra.errors import HygraError
-from hygra.records import SECOND, Reading
+from hygra.records import SECOND, Reading, to_datetime
 from hygra.users import hash_password
 from hygra.web import Console
 from hygra.web.application import build_application
+from hygra.web.logins import MAX_SESSIONS, Logins
 from tests.plants import ENGINEER, PASSWORD, START, Clock, feed
 
 HEADERS = {"X-Requested-With": "test"}
@@ -69,6 +72,7 @@ async def test_roles_hold_and_the_trail_names_the_user(engine):
         ({"Origin": "http://elsewhere.test"}, 403),
         ({"Origin": "null"}, 403),
         ({"Host": "elsewhere.test"}, 421),
+        ({"Host": "localhost:port"}, 421),
         ({}, 403),
     ],
 )
@@ -152,3 +156,100 @@ async def test_tls_uses_the_servers_own_certificate_and_a_taken_port_is_named(wr
                 assert "Secure" in (await log_in(client, "olga")).headers["set-cookie"]
             with pytest.raises(HygraError, match=r"cannot listen on 127\.0\.0\.1"):
                 await Console(engine).__aenter__()
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"Host": "192.0.2.1"}, 403),
+        ({"X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": "http"}, 403),
+        ({"Host": "192.0.2.1", "X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": "https"}, 200),
+    ],
+)
+async def test_a_local_proxy_does_not_make_plain_http_private(engine, headers, code):
+    """The addresses are only words in headers: the connection is to this test's own console."""
+    async with (
+        Console(engine) as console,
+        httpx.AsyncClient(base_url=console.url, headers=HEADERS | headers, trust_env=False) as client,
+    ):
+        assert (await log_in(client, "olga")).status_code == code
+
+
+def test_one_users_many_logins_do_not_end_anothers_session(engine):
+    logins = Logins(engine.users)
+    olga, vera = (engine.users.get(name) for name in ("olga", "vera"))
+    token = logins.open(olga)
+    for _ in range(MAX_SESSIONS):
+        logins.open(vera)
+    assert logins.user(token) == olga
+
+
+async def test_two_consoles_on_one_machine_keep_their_own_cookies(engine):
+    async with connect(engine) as client:
+        for port in (8080, 8081):
+            client.base_url = f"http://localhost:{port}"
+            await log_in(client, "olga")
+        assert len(client.cookies) == 2
+
+
+ODD = ["", "nan", "-1", "0", "1e-300", "1e400", "9223372036854", "\0", "é" * 300, "Line1", "Moisture"]
+ODD_IN_JSON = [*ODD, "\ud800", None, [], 1e308, 10**30, "0001-01-01T00:00+14:00", "9999-12-31T23:59-14:00"]
+SOUND = {"line": "Line1", "sensor": "Aw", "signal": "Aw", "alarm": "Line1.Aw.Spec", "lot": "A", "name": "Lot"}
+
+
+async def test_no_odd_parameter_is_an_internal_error(engine):
+    feed(engine, 11)
+    sound, failed = SOUND | {"start": 0, "end": START // 10**6 + 5000, "password": ""}, []
+    async with connect(engine, "erik") as client:
+        api = (await client.get("/api/openapi.json")).json()
+
+        async def send(method, path, **options):
+            try:
+                reply = await client.request(
+                    method, path, headers={"Content-Type": "application/json"}, **options
+                )
+                assert reply.status_code < 500
+            except Exception as error:  # in process, the application's exception comes through
+                failed.append((path, options, repr(error)[:200]))
+
+        for path, methods in api["paths"].items():
+            names = [each["name"] for each in methods.get("get", {}).get("parameters", [])]
+            for name, odd in product(names, ODD):
+                await send("GET", path, params=sound | {name: odd})
+            if (body := methods.get("post", {}).get("requestBody")) and path != "/api/actions/retrain":
+                kind = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+                schema = api["components"]["schemas"][kind]
+                needed = {name: sound[name] for name in schema.get("required", [])}
+                for name, odd in product([*schema["properties"], "\ud800"], ODD_IN_JSON):
+                    if path != "/api/login" or odd == "\ud800":  # each login takes a slow hash
+                        await send("POST", path, content=json.dumps(needed | {name: odd}))
+        for path in ("live", "lab", "lots", "alarms", "models", "%00", "x" * 5000):
+            await send("GET", f"/api/{path}")
+        assert (await client.get("/api/live")).is_success
+    assert failed == []
+
+
+async def test_a_slow_input_does_not_bridge_a_gap_in_another_signals_trend(write_console_plant):
+    slow = 'trigger = "Moisture"\n[[line.input]]\nname = "Salt"\nrange = [0, 9]\nstale_after_s = 86400'
+    with Engine(write_console_plant(sensor=slow)) as engine:
+        async with connect(engine, "vera") as client:
+            for signal, hold in (("Aw", 60_000), ("Moisture", 60_000), ("Salt", 86_400_000)):
+                asked = {"line": "Line1", "signal": signal, "start": 0, "end": 1}
+                assert (await client.get("/api/trend", params=asked)).json()["hold"] == hold
+
+
+@pytest.mark.parametrize("later", ["lab result", "run"])
+async def test_a_sign_off_is_outdated_by_what_comes_later(engine, later):
+    async def do(action):
+        engine.clock.now += 100 * SECOND
+        await actions.perform(engine, ENGINEER, action)
+        lots = (await client.get("/api/lots", params={"text": "A"})).json()
+        return {lot["sign_off"] and lot["sign_off"]["outdated"] for lot in lots}
+
+    async with connect(engine, "vera") as client:
+        for lot in "AB":
+            await do(actions.SetContext(line="Line1", lot=lot))
+        assert await do(actions.SignOffLot(line="Line1", lot="A")) == {False}
+        taken = to_datetime(START + 150 * SECOND)
+        result = actions.SubmitLabSample(line="Line1", sensor="Aw", time=taken, value=0.7)
+        assert await do(actions.SetContext(line="Line1", lot="A") if later == "run" else result) == {True}
