@@ -9,10 +9,11 @@ from hygra.models.lags import lagged
 from hygra.models.metrics import measure
 from hygra.models.model import Model, Prediction
 from hygra.models.results import Trial
-from hygra.models.roles import basis_of
+from hygra.models.roles import basis_of, full_scale
 from hygra.models.samples import group_codes, seconds
 from hygra.records import Basis, Floats, Json
 from hygra.tables import Table
+from hygra.tables.names import degrees_differ
 
 MoistureUnit: TypeAlias = Literal["percent", "fraction"]
 BLOCK_VALUES = 2**23
@@ -23,6 +24,11 @@ def predict_table(
 ) -> Prediction:
     """One entry per row. `basis` and `moisture_unit` describe the table, where it differs from the model."""
     x = np.column_stack([table.numbers(name) for name in model.columns])
+    for name, learnt in model.units.items():
+        if degrees_differ(unit := table.units.get(table.column(name), ""), learnt):
+            raise HygraError(
+                f"{table.name}: {name} is in {unit}, but the model learnt it in {learnt}; convert it"
+            )
     if model.moisture:
         j = model.columns.index(model.moisture)
         x[:, j] = _moisture(model, table, x[:, j], basis, moisture_unit)
@@ -65,24 +71,24 @@ def _moisture(
     assert model.moisture
     name = table.column(model.moisture)
     low, high = model.ranges[model.columns.index(model.moisture)]
-    full_scale = 1 if high <= 1 else 100
+    scale = full_scale(model.units.get(model.moisture, ""), high)
     if unit:
-        values = values * (full_scale / (1 if unit == "fraction" else 100))
+        values = values * (scale / (1 if unit == "fraction" else 100))
     else:
-        _refuse_other_unit(table, name, values, low, high)
+        _refuse_other_unit(table, name, values, low, high, scale)
     given = basis or basis_of(table, name)
     if basis and not model.basis:
         raise HygraError("the model's moisture has no declared basis to convert to; train it with --basis")
     if not given or not model.basis or given == model.basis:
         return values
-    rest = 1 - values / full_scale if given == "wet" else 1 + values / full_scale
+    rest = 1 - values / scale if given == "wet" else 1 + values / scale
     return values / np.where(rest > 0, rest, np.nan)
 
 
-def _refuse_other_unit(table: Table, name: str, values: Floats, low: float, high: float) -> None:
+def _refuse_other_unit(table: Table, name: str, values: Floats, low: float, high: float, scale: int) -> None:
     """Wet product whose moisture is a fraction would otherwise read as bone dry, and safe."""
     known = np.flatnonzero(np.isfinite(values))
-    seen, (unit, factor) = values[known], ("percent", 0.01) if high <= 1 else ("fraction", 100)
+    seen, (unit, factor) = values[known], ("percent", 0.01) if scale == 1 else ("fraction", 100)
     if not len(seen) or (unit == "fraction") != (seen.max() <= 1):
         return
     fits, would_fit = (((v >= low) & (v <= high)).mean() for v in (seen, seen * factor))

@@ -17,7 +17,7 @@ from hygra.models.afinn import AFINNRegressor
 from hygra.models.isotherm import IsothermRegressor
 from hygra.models.mlp import LMRegressor
 from hygra.models.network import Network
-from hygra.models.samples import Samples, is_fraction
+from hygra.models.samples import Samples, moisture_scale
 from hygra.models.steps import Affine, Blend, Fuzzy, Kernel, Step, Tanh
 from hygra.models.validation import Recipe, fold_numbers, split
 from hygra.models.views import View
@@ -117,7 +117,7 @@ def _network(kind: Callable[[], Network], samples: Samples) -> Step:
 def _isotherm(samples: Samples) -> Step:
     roles = samples.roles
     columns = samples.columns_of(roles.moisture)[:1] + samples.columns_of(roles.temperature)[:1]
-    estimator = IsothermRegressor(roles.basis or "wet", full_scale=1 if is_fraction(samples) else 100)
+    estimator = IsothermRegressor(roles.basis or "wet", full_scale=moisture_scale(samples))
     some = samples.thinned(5000)
     return compose.chain(compose.pick(samples.width, columns), estimator.fit(some.x[:, columns], some.y).gab_)
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +40,8 @@ class Model:
     family: str
     columns: tuple[str, ...]
     ranges: tuple[tuple[float, float], ...]
+    units: dict[str, str] = field(default_factory=dict)
+    """Of the inputs whose unit the training file declared."""
     lags_s: tuple[float, ...] = (0.0,)
     time: str | None = None
     group: str | None = None
@@ -98,7 +100,7 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the live path, a closure, when a model goes to another process."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def to_bytes(self) -> bytes:
         return file.encode(self)
@@ -140,7 +142,9 @@ class Model:
         return model
 
     def _try_out(self) -> None:
-        if not all(isinstance(name, str) for name in (self.target, self.family, *self.columns)):
+        if not all(
+            isinstance(name, str) for name in (self.target, self.family, *self.columns, *self.units.values())
+        ):
             raise ValueError("a name is not text")
         if not isinstance(self.skilful, bool) or not self.validation["rmse"] >= 0:
             raise ValueError("its validation figures are missing")

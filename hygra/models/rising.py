@@ -18,7 +18,7 @@ def knots_over(values: Floats, count: int) -> Floats:
     shares = np.linspace(0, 1, count // 2 + 1)
     low, span = values.min(), np.ptp(values)
     dense = np.round((np.quantile(values, shares) - low) / span, 4)
-    knots: Floats = low + span * np.unique(np.concatenate([shares.round(4), dense]))
+    knots: Floats = np.unique(low + span * np.concatenate([shares.round(4), dense]))
     return knots
 
 

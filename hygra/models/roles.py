@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from hygra.errors import HygraError
 from hygra.models.model import MAX_WIDTH
 from hygra.records import Basis
 from hygra.tables import Table
+from hygra.tables.names import listed, quantity
 
 LABELS = {"sample_id", "sample id", "sample", "id", "index", "row", "product", "lot", "line", "reason"}
 LABELS |= {"reported", "time", "date"}
 """Columns that name a sample. They are inputs only if asked for."""
 MOST_BLANK = 0.3
-MOISTURE_NAMES = ("moisture", "moisture content", "moisture_pct")
+MOISTURE_NAMES = ("moisture", "moisturecontent", "moisturepct")
 TEMPERATURE_NAMES = ("temperature", "temp")
 
 
@@ -31,6 +32,7 @@ class Roles:
     temperature: str | None = None
     basis: Basis | None = None
     water_activity: bool = False
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def settle(table: Table, asked: Roles, notes: list[str]) -> Roles:
@@ -50,7 +52,7 @@ def settle(table: Table, asked: Roles, notes: list[str]) -> Roles:
     )
     named = {table.column(name) for name in asked.inputs}
     inputs = tuple(sorted(named, key=table.columns.index)) or _default_inputs(table, roles, notes)
-    roles = replace(roles, inputs=inputs, water_activity=roles.target == table.find("aw"))
+    roles = replace(roles, inputs=inputs, water_activity=quantity(roles.target) == "aw")
     _check(table, roles)
     return _with_physics(table, roles, notes)
 
@@ -58,7 +60,7 @@ def settle(table: Table, asked: Roles, notes: list[str]) -> Roles:
 def _default_inputs(table: Table, roles: Roles, notes: list[str]) -> tuple[str, ...]:
     inputs, numeric = [], set(table.numeric_columns())
     wanted = {roles.rising, roles.moisture, roles.temperature}
-    expected = {table.find(name) for name in (*MOISTURE_NAMES, *TEMPERATURE_NAMES)}
+    expected = set(_named(table.columns, MOISTURE_NAMES + TEMPERATURE_NAMES))
     for name in table.columns:
         if name in (roles.target, roles.time, roles.group) or name.casefold() in LABELS:
             continue
@@ -87,12 +89,18 @@ def _check(table: Table, roles: Roles) -> None:
         raise HygraError(f"the basis is wet or dry, not {roles.basis!r}")
 
 
-def _with_physics(table: Table, roles: Roles, notes: list[str]) -> Roles:
-    def known(names: Sequence[str]) -> str | None:
-        return next((found for name in names if (found := table.find(name)) in roles.inputs), None)
+def _named(columns: Sequence[str], quantities: Sequence[str]) -> list[str]:
+    return [column for column in columns if quantity(column) in quantities]
 
-    moisture = roles.moisture or known(MOISTURE_NAMES)
-    roles = replace(roles, moisture=moisture, temperature=roles.temperature or known(TEMPERATURE_NAMES))
+
+def _with_physics(table: Table, roles: Roles, notes: list[str]) -> Roles:
+    moistures, temperatures = (_named(roles.inputs, names) for names in (MOISTURE_NAMES, TEMPERATURE_NAMES))
+    if len(moistures) > 1 and not roles.moisture:
+        raise HygraError(
+            f"{table.name}: moisture could be any of {listed(moistures)}; choose with --moisture or --inputs"
+        )
+    moisture = roles.moisture or next(iter(moistures), None)
+    roles = replace(roles, moisture=moisture, temperature=roles.temperature or next(iter(temperatures), None))
     if roles.basis and not moisture:
         raise HygraError(f"{table.name}: --basis needs a moisture input; name it with --moisture")
     if moisture and not roles.basis:
@@ -109,6 +117,13 @@ def _with_physics(table: Table, roles: Roles, notes: list[str]) -> Roles:
         undeclared = "has no declared basis (--basis): the gauge must report it as this file does"
         notes.append(f"{moisture} {f'is on a {roles.basis} basis' if roles.basis else undeclared}.")
     return roles
+
+
+def full_scale(unit: str, highest: float) -> int:
+    """Of moisture: 100 if it is in percent, and 1 if it is a fraction. Its unit says, or else its size."""
+    if re.search(r"%|percent|pct|/ ?100", unit, re.IGNORECASE):
+        return 100
+    return 1 if highest <= 1 or re.search(r"fraction|\b(k?g)\b.*/ ?\1\b", unit, re.IGNORECASE) else 100
 
 
 def basis_of(table: Table, moisture: str) -> Basis | None:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from hygra.errors import HygraError
 from hygra.models.results import RowNote
-from hygra.models.roles import Roles
+from hygra.models.roles import Roles, full_scale
 from hygra.records import SECOND, Floats
 from hygra.tables import Table
 
 FEWEST_ROWS = 8
 FEWEST_POINTS = 12
 """The shortest run of columns that is taken for a spectrum."""
-LARGEST_VALUE = 1e15
+SMALLEST_VALUE, LARGEST_VALUE = 1e-15, 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +82,11 @@ def group_codes(table: Table, group: str) -> Floats:
 
 def read_samples(table: Table, roles: Roles, notes: list[str]) -> Samples:
     """Every row, blanks included."""
-    x = np.column_stack([table.numbers(name) for name in roles.inputs])
+    x = np.column_stack([_without_dust(table.numbers(name)) for name in roles.inputs])
     samples = Samples(
-        roles,
+        replace(roles, units={name: table.units[name] for name in roles.inputs if name in table.units}),
         x,
-        table.numbers(roles.target),
+        _without_dust(table.numbers(roles.target)),
         np.asarray(table.rows, dtype=np.intp),
         group_codes(table, roles.group) if roles.group else None,
         seconds(table, roles.time) if roles.time else None,
@@ -97,13 +97,24 @@ def read_samples(table: Table, roles: Roles, notes: list[str]) -> Samples:
         notes.append(f"{roles.group} has one value, so the interval cannot allow for how batches differ.")
     if spectrum := samples.spectrum:
         notes.append(f"{roles.inputs[spectrum[0]]} to {roles.inputs[spectrum[-1]]} are taken as a spectrum.")
-    if (moisture := roles.moisture) and is_fraction(samples):
+    if (moisture := roles.moisture) and moisture_scale(samples) == 1:
         notes.append(f"{moisture} looks like a fraction, not a percentage. The gauge must report it so too.")
     return samples if samples.times_s is None else samples[np.argsort(samples.times_s, kind="stable")]
 
 
-def is_fraction(samples: Samples) -> bool:
-    return not (samples.x[:, samples.columns_of(samples.roles.moisture)] > 1).any()
+def _without_dust(values: Floats) -> Floats:
+    """A formula leaves 0.30000000000000004 for 0.3, and 1e-17 for 0. Scaling would blow that up."""
+    values[np.abs(values) < SMALLEST_VALUE] = 0
+    known = values[np.abs(values) <= LARGEST_VALUE]
+    if len(known) and np.ptp(known) < 1e-12 * np.abs(known).max():
+        values[np.abs(values) <= LARGEST_VALUE] = known.min()
+    return values
+
+
+def moisture_scale(samples: Samples) -> int:
+    name = samples.roles.moisture or ""
+    highest = np.nanmax(samples.x[:, samples.columns_of(name)], initial=0)
+    return full_scale(samples.roles.units.get(name, ""), highest)
 
 
 def drop_impossible_inputs(samples: Samples, row_notes: list[RowNote]) -> Samples:

@@ -41,7 +41,7 @@ def train(
     table: Table,
     target: str,
     *,
-    inputs: Sequence[str] | None = None,
+    inputs: str | Sequence[str] | None = None,
     model: str = "auto",
     time: str | None = None,
     group: str | None = None,
@@ -62,8 +62,9 @@ def train(
         raise HygraError(f"the time budget must be above 0 seconds, not {budget_s:g}")
     notes: list[str] = []
     row_notes: list[RowNote] = []
+    names = (inputs,) if isinstance(inputs, str) else tuple(inputs or ())
     asked = Roles(
-        target=target, inputs=tuple(inputs or ()), time=time, group=group, bounds=bounds, rising=rising,
+        target=target, inputs=names, time=time, group=group, bounds=bounds, rising=rising,
         moisture=moisture, temperature=temperature, basis=basis,
     )  # fmt: skip
     tell = progress or (lambda share, doing: None)
@@ -155,6 +156,7 @@ def _finish(
         family=families.pop() if len(families) == 1 else "average",
         columns=roles.inputs,
         ranges=tuple(zip(present.min(axis=0).tolist(), present.max(axis=0).tolist(), strict=True)),
+        units=roles.units,
         lags_s=samples.lags_s,
         time=roles.time,
         group=roles.group,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hygra.models.rising import Rising, knots_over
-from hygra.models.samples import Samples
+from hygra.models.samples import FEWEST_ROWS, Samples
 from hygra.models.steps import Affine, Step
 from hygra.records import Floats
 
@@ -71,12 +71,15 @@ def _batches(samples: Samples) -> int:
 def _dealt(samples: Samples, seed: int) -> NDArray[np.intp]:
     """A random rank for each row, whatever the order of rows and columns in the file.
 
-    Repeats of one row share theirs, or each would vouch for the other.
+    Rows with the same inputs share theirs, or a lab's replicates would vouch for each other. Where the
+    inputs take only a few set levels, every fold needs them all, and only exact repeats stay together.
     """
     rng = np.random.default_rng(seed)
-    _, kind = np.unique(
-        np.vecdot(np.sort(samples.x), rng.random(samples.width)) + samples.y, return_inverse=True
-    )
+    inputs, y = np.vecdot(np.sort(samples.x), rng.random(samples.width)), samples.y
+    _, alike, counts = np.unique(inputs, return_inverse=True, return_counts=True)
+    if len(counts) >= FEWEST_ROWS:
+        y = (np.bincount(alike, y) / counts)[alike]
+    _, kind = np.unique(inputs + y, return_inverse=True)
     return rng.permutation(kind.max() + 1)[kind]
 
 

@@ -46,7 +46,9 @@ def find_grid(rows: Iterable[Row]) -> Grid:
     headings = [" ".join(heading.split()) for heading in headings]
     notes = [f"Row {last} is taken as the header; what is above it is ignored."] if at else []
     units: list[str] = []
-    if at + 1 < len(filled) and _is_units(filled[at + 1][1], measured):
+    below = [cells for _, cells in filled[at + 1 :]]
+    # Dashes alone say "no unit", unless rows further down use them to say "no value".
+    if below and (_is_units(below[0], measured) or (set(below[0]) == {"-"} and below[0] not in below[1:])):
         last, units = filled[at + 1]
         notes.append(f"Row {last} is taken as the columns' units.")
     units = [unit.strip("()[]") for unit in units + [""] * len(headings)][: len(headings)]

@@ -32,6 +32,16 @@ def split_unit(heading: str) -> tuple[str, str]:
     return name.rstrip(" _,") or heading, unit.strip()
 
 
+def quantity(heading: str) -> str:
+    """The same for `Moisture (lab)` and `moisture [%]`."""
+    return key(split_unit(heading)[0])
+
+
+def degrees_differ(unit: str, other: str) -> bool:
+    """Whether one is Celsius and the other Fahrenheit."""
+    return {re.sub("°|deg", "", key(each)) for each in (unit, other)} == {"c", "f"}
+
+
 def is_unit(cell: str) -> bool:
     return len(cell) < 40 and cell.casefold() != "n/a" and bool(_UNIT.fullmatch(cell))
 

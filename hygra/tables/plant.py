@@ -16,7 +16,7 @@ from hygra.config import InputConfig, LineConfig
 from hygra.errors import HygraError
 from hygra.records import CONTEXT, Floats, Reading
 from hygra.tables.lab import read_lab
-from hygra.tables.names import key, listed, quoted
+from hygra.tables.names import degrees_differ, key, listed, quoted
 from hygra.tables.reader import read_table
 from hygra.tables.table import Table
 from hygra.tables.when import times_of
@@ -144,7 +144,7 @@ def _statuses(table: Table, signal: str) -> NDArray[np.int64]:
 
 def _check_unit(table: Table, column: str, given: InputConfig, values: Floats) -> None:
     unit, known = table.units.get(column, ""), values[~np.isnan(values)]
-    if {re.sub("°|deg", "", key(each)) for each in (unit, given.unit)} == {"c", "f"}:
+    if degrees_differ(unit, given.unit):
         raise HygraError(
             f"{table.name}: {column} is in {unit}, but the plant file has {given.unit}; convert it"
         )

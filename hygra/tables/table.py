@@ -17,7 +17,7 @@ from hygra.errors import HygraError
 from hygra.records import Floats
 from hygra.tables.cells import TEXT, CellError, Cells, Grid
 from hygra.tables.dates import CLOCK
-from hygra.tables.names import key, listed, quoted, split_unit
+from hygra.tables.names import key, listed, quantity, quoted, split_unit
 from hygra.tables.numbers import decimal_marks, is_missing, looks_numeric, read_numbers
 from hygra.tables.text import FORMULA_STARTS
 from hygra.tables.times import read_times
@@ -122,9 +122,9 @@ class Table:
                 values, unit = read_numbers(self._column(column), self._marks)
             except CellError as error:
                 raise self.fault(error.index, column, str(error)) from None
-            if unit:
-                self.units[column] = unit
-            self._numbers[column] = self._as_fraction(column, values) if key(column) == "aw" else values
+            if unit not in (headed := self.units.get(column, "")):  # the heading may add a basis to "%"
+                self.units[column] = f"% {headed}".strip() if unit == "%" else unit
+            self._numbers[column] = self._as_fraction(column, values) if quantity(column) == "aw" else values
         return self._numbers[column].copy()
 
     def numeric_columns(self) -> list[str]:

@@ -219,3 +219,11 @@ def test_nothing_but_a_clear_error_comes_out(text, header):
         assert len(table.times("time", UTC)) == len(table)
     except HygraError as error:
         assert str(error).startswith("f.csv: ")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [("a\n-\n7\n8\n", [3, 4]), ("a,b\n-,-\n7,1\n8,2\n", [3, 4]), ("a\n-\n7\n-\n8\n", [2, 3, 4, 5])],
+)
+def test_dashes_under_the_header_are_units_unless_they_also_mark_gaps_below(text, rows):
+    assert read(text).rows.tolist() == rows
