@@ -9,7 +9,7 @@ from hygra.engine import Engine
 from hygra.errors import Refused
 from hygra.line import Line
 from hygra.line.alarm import MAX_SHELVE_S
-from hygra.records import CONTEXT, Estimate, Json, Reading
+from hygra.records import CONTEXT, Estimate, Json, Reading, to_datetime
 from hygra.web.logins import Caller, Plant
 from hygra.web.plain import milliseconds, number, numbers, plain
 
@@ -26,7 +26,10 @@ def find_line(engine: Engine, name: str) -> Line:
 async def plant(engine: Plant) -> Json:
     """The lines and their signals."""
     lines = [_describe(engine, line) for line in engine.plant.lines]
-    return {"timezone": str(engine.plant.server.timezone), "max_shelve_s": MAX_SHELVE_S, "lines": lines}
+    zone = engine.plant.server.timezone
+    # A machine's zone can be a file with no name, as in a container, and then a browser needs the offset.
+    name = to_datetime(engine.clock(), zone).isoformat()[-6:] if zone.key == "local" else zone.key
+    return {"timezone": name, "max_shelve_s": MAX_SHELVE_S, "lines": lines}
 
 
 @router.get("/live")

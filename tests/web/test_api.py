@@ -2,8 +2,10 @@ import json
 import re
 import ssl
 from contextlib import asynccontextmanager
+from importlib.resources import files
 from itertools import product
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import httpx
 import pytest
@@ -253,3 +255,12 @@ async def test_a_sign_off_is_outdated_by_what_comes_later(engine, later):
         taken = to_datetime(START + 150 * SECOND)
         result = actions.SubmitLabSample(line="Line1", sensor="Aw", time=taken, value=0.7)
         assert await do(actions.SetContext(line="Line1", lot="A") if later == "run" else result) == {True}
+
+
+async def test_a_zone_with_no_name_is_given_as_its_offset(write_console_plant):
+    plant = write_console_plant()
+    with files("tzdata.zoneinfo").joinpath("America/Recife").open("rb") as file:
+        server = plant.server.model_copy(update={"timezone": ZoneInfo.from_file(file, key="local")})
+    with Engine(plant.model_copy(update={"server": server})) as engine:
+        async with connect(engine, "vera") as client:
+            assert (await client.get("/api/plant")).json()["timezone"] == "-03:00"

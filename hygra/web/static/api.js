@@ -3,16 +3,17 @@ import { h, toast } from "./dom.js";
 
 const ROLES = ["viewer", "operator", "engineer"];
 
-/** `live` is null while the connection is lost. */
-export const state = { plant: null, live: null, user: null };
+/** `live` is null while the connection is lost. `heardAt` is the server's time at its last answer. */
+export const state = { plant: null, live: null, user: null, heardAt: 0 };
 
 async function request(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => {
+  const unanswered = () => {
     throw new Error("The server does not answer.");
-  });
-  const body = await response.json().catch(() => ({}));
-  if (!response.ok) throw Object.assign(new Error(body.detail ?? response.statusText), { status: response.status });
-  return body;
+  };
+  const response = await fetch(`api/${path}`, options).catch(unanswered);
+  if (response.ok) return response.json().catch(unanswered);
+  const { detail = `The server says ${response.status} ${response.statusText}` } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(detail), { status: response.status });
 }
 
 export const query = (parameters) =>
@@ -31,6 +32,11 @@ export async function act(verb, body) {
   const result = await post(`actions/${verb}`, body);
   dispatchEvent(new Event("acted"));
   return result;
+}
+
+/** For a dialog that was left open: what it asks about must still be so. */
+export function requireSame(shown, now) {
+  if (JSON.stringify(shown) !== JSON.stringify(now)) throw new Error("This has changed since you were asked, so nothing was done. Cancel, and look again.");
 }
 
 export const may = (role) => ROLES.indexOf(state.user?.role) >= ROLES.indexOf(role);

@@ -81,7 +81,10 @@ export function contextButton(line) {
       Lot: h("input", { name: "lot", value: values.Lot ?? "" }),
       Running: select([["true", "Running"], ["false", "Stopped"]], { name: "running", value: String(values.Running) }),
     };
-    ask(`What is ${line.name} making?`, "Set", (given) => act("set-context", { line: line.name, ...given }),
+    // Only what was edited is sent, so as not to undo what someone else has set meanwhile.
+    const shown = Object.fromEntries(Object.values(controls).map(({ name, value }) => [name, value]));
+    const edited = (given) => Object.fromEntries(Object.entries(given).filter(([name, value]) => value !== shown[name]));
+    ask(`What is ${line.name} making?`, "Set", (given) => act("set-context", { line: line.name, ...edited(given) }),
       line.settable.map((name) => field(name, controls[name])));
   }
   return line.settable.length > 0 && button("Set product and lot", "operator", edit);

@@ -13,18 +13,17 @@ export const signed = (value, like) => (value > 0 ? "+" : "") + number(value, li
 export const withUnit = (value, unit) => (typeof value === "number" ? `${number(value)} ${unit}`.trim() : DASH);
 export const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(0)} %` : DASH);
 
-let formatter;
+const formatters = new Map();
 /** Such as 2026-03-13 14:05:00. */
 export function local(ms) {
-  formatter ??= new Intl.DateTimeFormat("sv-SE", { timeZone: state.plant.timezone, dateStyle: "short", timeStyle: "medium" });
-  return formatter.format(ms);
+  const timeZone = state.plant.timezone;
+  if (!formatters.has(timeZone)) formatters.set(timeZone, new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "medium" }));
+  return formatters.get(timeZone).format(ms);
 }
-const wall = (text) => Date.parse(`${text.includes(" ") ? text.replace(" ", "T") : `${text}T00:00`}Z`);
-export function fromLocal(text) {
-  const guess = wall(text);
-  const offsetAt = (ms) => wall(local(ms)) - Math.floor(ms / 1000) * 1000;
-  return guess - offsetAt(guess - offsetAt(guess));
-}
+export const asUtc = (text) => Date.parse(`${text.includes(" ") ? text.replace(" ", "T") : `${text}T00:00`}Z`);
+export const offsetAt = (ms) => asUtc(local(ms)) - Math.floor(ms / 1000) * 1000;
+/** The span that ends now. */
+export const last = (span) => ({ start: Math.round(state.heardAt - span), end: Math.round(state.heardAt) });
 export const time = (ms) => (ms ? h("time", {}, local(ms)) : DASH);
 
 /** Solid until acknowledged. */

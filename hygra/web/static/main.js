@@ -12,22 +12,45 @@ import { loadPlotly } from "./plots.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 3000;
+const STALE_MS = POLL_MS + 2 * PATIENCE_MS;
 const REFRESH_MS = 5000;
 /** Each page returns its `element`; `update` runs on each poll, and `refresh` every few seconds and after an action. */
 const PAGES = { "": ["Overview", overview], line: ["Line", line], alarms: ["Alarms", alarms], lab: ["Lab", lab], models: ["Models", models], lots: ["Lots", lots] };
 const [nav, who, banner, main] = ["nav", "#who", "#banner", "main"].map((selector) => document.querySelector(selector));
 
 let page = null;
-let heardAt = 0;
+/** What the page was built from. It is built again when that changes. */
+let basis = null;
+/** By the browser's clock, when the request left that `state.live` answers. */
+let askedAt = 0;
+let [polls, answered] = [0, 0];
+
+const currentBasis = () => JSON.stringify([state.user, state.plant]);
+
+function close() {
+  page?.close?.();
+  page = basis = null;
+  main.replaceChildren();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+function route() {
+  try {
+    const parts = location.hash.slice(2).split("/").map(decodeURIComponent);
+    return parts[0] === "login" || Object.hasOwn(PAGES, parts[0]) ? parts : [""];
+  } catch {
+    return [""];
+  }
+}
 
 function open() {
-  page?.close?.();
-  page = null;
-  const [name = "", ...rest] = location.hash.slice(2).split("/").map(decodeURIComponent);
+  close();
+  const [name, ...rest] = route();
+  if (state.live || !state.user) basis = currentBasis();
   const links = Object.entries(PAGES).map(([key, [title]]) => h("a", { href: `#/${key}`, ariaCurrent: key === name ? "page" : null }, title));
   nav.replaceChildren(...(state.user ? links : []));
-  if (!state.user || name === "login") return showLogin();
-  page = (PAGES[name] ?? PAGES[""])[1](...rest);
+  if (!state.user || name === "login") return showLogin().catch(close);
+  page = PAGES[name][1](...rest);
   main.replaceChildren(page.element);
   scrollTo(0, 0);
   page.update?.();
@@ -48,7 +71,9 @@ async function showLogin() {
     if (location.hash === "#/login") location.hash = "#/";
     await poll();
   }
-  if (!(await get("login")).private)
+  const connection = await get("login");
+  if (page) return;
+  if (!connection.private)
     return main.replaceChildren(h("p.card.narrow", {}, "This connection is not encrypted, so no password may be sent over it. Turn on tls under [web] in the plant file."));
   main.replaceChildren(form("card.narrow", logIn,
     h("h1", {}, "Log in"),
@@ -72,39 +97,73 @@ function showWho() {
 function showBanner(lost) {
   const open = state.live?.alarms.filter(needsAttention).sort(byUrgency);
   const waiting = open?.filter((alarm) => !alarm.acked).length;
+  const silenced = state.live?.alarms.filter((alarm) => alarm.shelving || !alarm.enabled).length;
+  const besides = silenced ? `, ${silenced} shelved or disabled` : "";
   document.body.classList.toggle("offline", lost);
   document.title = lost ? "No connection · Hygra" : waiting ? `(${waiting}) Hygra` : "Hygra";
-  redraw(banner, [lost, open], () => {
-    if (lost) return h(".lost", {}, `✕ No connection to the server${heardAt ? ` since ${local(heardAt)}` : ""}. Nothing on this page is live.`);
-    if (!open?.length) return open && h(".soft", {}, "No alarms");
+  redraw(banner, [lost, open, silenced], () => {
+    if (lost) return h(".lost", {}, `✕ No connection to the server${state.heardAt ? ` since ${local(state.heardAt)}` : ""}. Nothing on this page is live.`);
+    if (!open?.length) return open && h("a.soft", { href: "#/alarms" }, silenced ? `No alarm needs attention${besides}` : "No alarms");
     return h("a", { href: "#/alarms" }, priority(open[0]), h("strong", {}, open[0].id), h("span.message", {}, open[0].active ? open[0].message : `Cleared: ${open[0].message}`),
-      h("span.soft", {}, `${open.filter((alarm) => alarm.active).length} active, ${waiting} unacknowledged`));
+      h("span.soft", {}, `${open.filter((alarm) => alarm.active).length} active, ${waiting} unacknowledged${besides}`));
   });
 }
 
-async function poll() {
-  const before = JSON.stringify([state.user, state.plant]);
-  let lost = false;
+/** A page that fails to draw is taken down, so that its last values do not pass for live ones. */
+function show(lost) {
   try {
-    const live = await get("live", {}, PATIENCE_MS);
-    const plant = state.live ? state.plant : await get("plant"); // a server that was away may have other lines
-    Object.assign(state, { live, plant, user: live.user });
-    heardAt = live.time;
+    showWho();
+    showBanner(lost);
+    if (!lost && basis !== currentBasis()) open();
+    else page?.update?.();
   } catch (error) {
-    lost = error.status !== 401;
-    Object.assign(state, { live: null, user: lost ? state.user : null });
+    close();
+    redraw(banner, error.message, () => h(".lost", {}, `✕ The console has failed: ${error.message}`));
+    reportError(error);
   }
-  showWho();
-  showBanner(lost);
-  if (!lost && (!main.firstChild || before !== JSON.stringify([state.user, state.plant]))) open();
-  else page?.update?.();
 }
 
+/** No timer runs while a laptop sleeps, and few in a hidden tab. */
+function expire() {
+  if (!state.live || Math.abs(Date.now() - askedAt) < STALE_MS) return;
+  state.live = null;
+  show(true);
+}
+
+async function poll() {
+  const turn = ++polls;
+  let [heard, leftAt, lost] = [null, 0, false];
+  try {
+    const plant = state.live ? state.plant : await get("plant", {}, PATIENCE_MS); // a server that was away may have other lines
+    leftAt = Date.now();
+    const live = await get("live", {}, PATIENCE_MS);
+    heard = { live, plant, user: live.user, heardAt: live.time };
+  } catch (error) {
+    lost = error.status !== 401;
+    heard = lost ? { live: null } : { live: null, user: null };
+  }
+  if (turn < answered) return;
+  [answered, askedAt] = [turn, leftAt];
+  Object.assign(state, heard);
+  show(lost);
+  expire();
+}
+
+/** A quick answer redraws the page, so the second half of a double click would press something else. */
+function ignoreDoubleClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+addEventListener("click", ignoreDoubleClick, { capture: true });
 addEventListener("hashchange", open);
 addEventListener("acted", () => poll().then(refresh));
+document.addEventListener("visibilitychange", expire);
+setInterval(expire, POLL_MS / 4);
 setInterval(refresh, REFRESH_MS);
 await poll();
-loadPlotly();
+loadPlotly().catch(() => {}); // the first plot tries again, and tells
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   await poll();

@@ -1,28 +1,40 @@
 // Trends, control charts and the isotherm, drawn by Plotly.
 import { h } from "./dom.js";
-import { local } from "./format.js";
+import { asUtc, offsetAt } from "./format.js";
 
 const [INK, SOFT, BAND, GRID] = ["#1f252b", "#59626b", "rgba(125,135,145,.28)", "#dcdfe3"];
 const [HIGH, UNCERTAIN, BAD] = ["#c3202b", "#b08a00", "#8b2fa8"];
 const MAX_NAMED_CHANGEOVERS = 12;
 
 let loading;
-export const loadPlotly = () =>
-  (loading ??= new Promise((onload, onerror) => document.head.append(h("script", { src: "plotly.min.js", onload, onerror }))));
+export function loadPlotly() {
+  loading ??= new Promise((onload, onerror) => document.head.append(h("script", { src: "plotly.min.js", onload, onerror }))).catch(() => {
+    loading = null;
+    throw new Error("The plots could not be loaded.");
+  });
+  return loading;
+}
 
 /** Plotly reads a little HTML in its labels. */
 const text = (words) => String(words).replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-const stamp = (ms) => `${local(ms)}.${String(Math.floor(ms % 1000)).padStart(3, "0")}`;
 const curve = (name, x, y, line, more) => ({ name, x, y, mode: "lines", line: { color: INK, width: 1.3, ...line }, ...more });
 const dots = (name, x, y, marker) => ({ name, x, y, mode: "markers", marker, cliponaxis: false });
 const limit = (name, x, y) => curve(name, x, y, { color: SOFT, dash: "dash", shape: "hv" });
-const timeAxis = ({ start, end }) => ({ type: "date", range: [stamp(start), stamp(end)] });
+
+/** One offset from UTC for the whole axis, so that it does not fold when summer time ends. */
+export function timeAxis({ start, end }) {
+  const offset = offsetAt(end);
+  const stamp = (ms) => new Date(ms + offset).toISOString().slice(0, -1).replace("T", " ");
+  const name = `UTC${offset < 0 ? "-" : "+"}${new Date(Math.abs(offset)).toISOString().slice(11, 16)}`;
+  const title = { text: offsetAt(start) === offset ? "" : `The clocks changed: all times here are ${name}` };
+  return { stamp, read: (words) => asUtc(words) - offset, xaxis: { type: "date", range: [stamp(start), stamp(end)], title } };
+}
 
 async function draw(element, traces, { xaxis, title, ...layout }) {
   await loadPlotly();
   if (!element.isConnected) return;
   const axis = { gridcolor: GRID, zeroline: false, linecolor: "#99a0a8", automargin: true };
-  await Plotly.react(element, traces.filter((trace) => trace?.y.some((y) => y !== null)), {
+  await Plotly.react(element, traces.filter((trace) => trace.y.some((y) => y !== null)), {
     font: { family: "system-ui, sans-serif", color: SOFT, size: 12 }, paper_bgcolor: "#0000", plot_bgcolor: "#fff",
     margin: { l: 62, r: 14, t: 26, b: 28 }, showlegend: true, legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
     xaxis: { ...axis, ...xaxis }, yaxis: { ...axis, fixedrange: true, hoverformat: ".4g", title: { text: text(title) } }, ...layout,
@@ -51,16 +63,19 @@ function runsOf(trend, stamps) {
 
 /** A slow value as steps that span the range. */
 function steps(changes, name, { start, end }) {
+  const { stamp } = timeAxis({ start, end });
   const own = changes.filter((change) => change.name === name);
   const points = own.length ? [...own, { ...own.at(-1), time: end }] : [];
   return [points.map((point) => stamp(Math.max(point.time, start))), points.map((point) => point.value)];
 }
 
 export function drawTrend(element, { signal, trend, changes, samples = [], range }) {
+  const { stamp, xaxis } = timeAxis(range);
   const stamps = trend.time.map(stamp);
   const runs = runsOf(trend, stamps);
   const where = (counts, values) => [stamps, values].map((column) => column.filter((_, i) => counts[i]));
-  const changeovers = changes.filter((change) => change.name === "Product" && change.value && change.time > range.start);
+  const changeovers = changes.filter((change) => change.name === "Product" && change.value)
+    .filter((change, i, all) => change.time > range.start && change.value !== all[i - 1]?.value);
   const vertical = ({ time }) => ({ type: "line", x0: stamp(time), x1: stamp(time), yref: "paper", y0: 0, y1: 1, line: { color: SOFT, width: 1, dash: "dot" } });
   const label = ({ time, value }) => ({ x: stamp(time), yref: "paper", y: 1, xanchor: "left", yanchor: "top", showarrow: false, text: text(value) });
   return draw(element, [
@@ -73,12 +88,13 @@ export function drawTrend(element, { signal, trend, changes, samples = [], range
     { ...dots("Bad", ...where(trend.bad, stamps.map(() => 0)), { color: BAD, symbol: "x", size: 7 }), yaxis: "y2", hoverinfo: "x+name" },
     dots("Lab", samples.map((sample) => stamp(sample.time)), samples.map((sample) => sample.value), { color: "#fff", size: 8, line: { color: INK, width: 1.8 } }),
   ], {
-    title: `${signal.name} ${signal.unit}`, xaxis: timeAxis(range), yaxis2: { overlaying: "y", range: [-0.03, 1], visible: false, fixedrange: true },
+    title: `${signal.name} ${signal.unit}`, xaxis, yaxis2: { overlaying: "y", range: [-0.03, 1], visible: false, fixedrange: true },
     shapes: changeovers.map(vertical), annotations: changeovers.length > MAX_NAMED_CHANGEOVERS ? [] : changeovers.map(label),
   });
 }
 
 export function drawChart(element, { signal, changes, range }) {
+  const { stamp, xaxis } = timeAxis(range);
   const of = (name) => steps(changes, `${signal.name}.Chart.${name}`, range);
   const points = changes.filter((change) => change.name === `${signal.name}.Chart.Statistic` && change.time >= range.start);
   return draw(element, [
@@ -86,16 +102,20 @@ export function drawChart(element, { signal, changes, range }) {
     curve("Centre", ...of("Center"), { color: "#99a0a8", shape: "hv" }),
     limit("Control limits", ...of("Upper")),
     { ...limit("Control limits", ...of("Lower")), showlegend: false },
-  ], { title: `${signal.name} ${signal.unit}`, xaxis: { ...timeAxis(range), fixedrange: true } });
+  ], { title: `${signal.name} ${signal.unit}`, xaxis: { ...xaxis, fixedrange: true } });
 }
 
-export function drawIsotherm(element, { sensor, input, isotherm, high, now }) {
+export function drawIsotherm(element, { sensor, input, isotherm, low, high, now }) {
   const { moisture = [], value = [], lower = [], upper = [] } = isotherm;
+  const ends = [moisture[0], moisture.at(-1)];
+  const past = now.value > (high ?? Infinity) || now.value < (low ?? -Infinity);
+  const [name, symbol, color] = now.quality === "Good" ? ["Now", "diamond", INK] : ["Now, Uncertain", "triangle-up", UNCERTAIN];
   return draw(element, [
     band([{ x: moisture, lower, upper }]),
     curve("Model", moisture, value),
-    limit("High limit", [moisture[0], moisture.at(-1)], [high, high]),
-    now.moisture !== null && dots("Now", [now.moisture], [now.value], { color: now.value > (high ?? Infinity) ? HIGH : INK, size: 13, symbol: "diamond", line: { color: "#fff", width: 1.5 } }) || null,
+    limit("High limit", ends, [high, high]),
+    limit("Low limit", ends, [low, low]),
+    dots(name, [now.moisture], [now.value], { color: past ? HIGH : color, size: 13, symbol, line: { color: "#fff", width: 1.5 } }),
   ], { title: `${sensor.name} ${sensor.unit}`, xaxis: { title: { text: text(`${input.name} ${input.unit}`) }, fixedrange: true } });
 }
 

@@ -7,13 +7,14 @@ const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [4 * 3600, "4 hours"], [
 
 function standing(alarm) {
   if (!alarm.enabled) return "Disabled";
-  if (alarm.shelving) return alarm.shelving === "timed" ? `Shelved until ${local(alarm.unshelve_at)}` : "Shelved until it clears";
+  const cause = alarm.active ? "Active" : "Cleared";
+  if (alarm.shelving) return `${cause}. Shelved until ${alarm.shelving === "timed" ? local(alarm.unshelve_at) : "it clears"}`;
   if (alarm.suppressed) return "Suppressed by a fault";
-  return `${alarm.active ? "Active" : "Cleared"}, ${alarm.acked ? "acknowledged" : "unacknowledged"}`;
+  return `${cause}, ${alarm.acked ? "acknowledged" : "unacknowledged"}`;
 }
 
 function handling({ id: alarm, event_id, acked, enabled, shelving }) {
-  const comment = () => ask(`Comment on ${alarm}`, "Add comment", (given) => act("add-comment", { alarm, ...given }),
+  const comment = () => ask(`Comment on ${alarm}`, "Add comment", (given) => act("add-comment", { alarm, event_id, ...given }),
     field("Comment", h("input", { name: "comment", required: true, maxLength: 2000 })));
   const shelve = () => ask(`Shelve ${alarm}`, "Shelve", ({ seconds }) => act("shelve", { alarm, seconds: seconds || null }),
     field("For", select(SHELVES.filter(([seconds]) => seconds <= state.plant.max_shelve_s), { name: "seconds" })));
@@ -40,7 +41,9 @@ export function alarms() {
   const period = select(PERIODS, { ariaLabel: "Period", onchange: refresh });
 
   async function refresh() {
-    const past = await get("alarms", { hours: period.value });
+    const hours = period.value;
+    const past = await get("alarms", { hours });
+    if (hours !== period.value) return;
     redraw(load, past, () => facts([["Raised", past.raised], ["Per hour", past.per_hour.toFixed(2)], ["Floods", past.floods]], "large"));
     redraw(worst, past.worst, () => table(past.worst, {
       Alarm: ({ id }) => id, Raised: ({ count }) => count, Share: ({ count }) => h("meter", { value: count / past.raised }),

@@ -12,34 +12,40 @@ function verdict({ value, score }) {
   return [outside ? tag("◆ Outside the interval", "low") : score.predicted !== null && "Within the interval", score.reason && h("p", {}, h("small", {}, score.reason))];
 }
 
-export function lab() {
+/** The address names the soft sensor, so that a reload or a new login does not choose another. */
+export function lab(lineName, sensorName) {
   const sensors = state.plant.lines.flatMap((line) => line.sensors.map((sensor) => ({ line, sensor: sensor.name })));
   if (!sensors.length) return { element: card("Lab", "This plant has no soft sensor.") };
   const [agreement, list] = [h(""), h("")];
-  const chooser = select(sensors.map(({ line, sensor }, i) => [i, `${line.name} · ${sensor}`]), { ariaLabel: "Soft sensor", onchange: refresh });
-  const chosen = () => ({ line: sensors[chooser.value].line.name, sensor: sensors[chooser.value].sensor });
+  const index = Math.max(sensors.findIndex(({ line, sensor }) => line.name === lineName && sensor === sensorName), 0);
+  const { line, sensor } = sensors[index];
+  const [chosen, id] = [{ line: line.name, sensor }, `${line.name}.${sensor}`];
+  const choose = (each) => (location.hash = `#/lab/${encodeURIComponent(each.line.name)}/${encodeURIComponent(each.sensor)}`);
+  const chooser = select(sensors.map((each, i) => [i, `${each.line.name} · ${each.sensor}`]), {
+    value: index, ariaLabel: "Soft sensor", onchange: ({ target }) => choose(sensors[target.value]),
+  });
 
   async function enter(sample, element) {
-    const { result } = await post("lab", { ...chosen(), ...sample });
-    toast({ added: "Recorded.", corrected: "Correction recorded.", known: "That is on record already." }[result]);
+    const { result } = await post("lab", { ...chosen, ...sample });
+    toast({ added: `Recorded for ${id}.`, corrected: `Correction recorded for ${id}.`, known: "That is on record already." }[result]);
     element?.reset();
     await refresh();
   }
 
   async function upload({ file }, element) {
-    const { added, corrected, known } = await post(`lab/upload?${query({ name: file.name, line: chosen().line })}`, file);
+    const { added, corrected, known } = await post(`lab/upload?${query({ name: file.name, line: line.name })}`, file);
     toast(`${added} added, ${corrected} corrected, ${known} known already.`);
     element.reset();
     await refresh();
   }
 
-  function resultButton({ line, sensor, taken, sample_id, value, time: ms }) {
-    const type = () => ask(`Sample ${sample_id} of ${local(ms)}`, "Save", (given) => enter({ line, sensor, time: taken, sample_id, ...given }), resultField({ required: true }));
+  function resultButton({ taken, sample_id, value, time: ms }) {
+    const type = () => ask(`Sample ${sample_id} of ${local(ms)}`, "Save", (given) => enter({ time: taken, sample_id, ...given }), resultField({ required: true }));
     return value === null ? button("Enter result", "operator", type, "main") : button("Correct", "operator", type);
   }
 
   async function refresh() {
-    const samples = await get("lab", chosen());
+    const samples = await get("lab", chosen);
     redraw(list, samples, () => table(samples, {
       Taken: (sample) => time(sample.time), Sample: (sample) => sample.sample_id || DASH,
       Result: ({ value }) => h("strong", {}, number(value)),
@@ -51,7 +57,7 @@ export function lab() {
 
   const submit = (text, kind = "") => h(`button.${kind}`, { disabled: !may("operator") }, text);
   const idField = () => field("Sample id", h("input", { name: "sample_id", size: 9, maxLength: 200, autocomplete: "off" }));
-  const recalibrated = () => ask("Was the gauge recalibrated?", "Reset the bias", () => act("reset-bias", chosen()),
+  const recalibrated = () => ask(`Was the gauge of ${id} recalibrated?`, "Reset the bias", () => act("reset-bias", chosen),
     h("p", {}, "The bias that earlier lab results gave will no longer be applied."));
   return {
     element: h(".stack", {}, h(".row", {}, chooser),
@@ -64,7 +70,6 @@ export function lab() {
           form("row.fields.ruled", upload, field("Results from a file (CSV or xlsx)", h("input", { name: "file", type: "file", required: true })), submit("Upload")))),
       card("Samples", list)),
     update() {
-      const { line, sensor } = sensors[chooser.value];
       const [count, bias, rmsep, coverage] = ["Count", "Bias", "Rmsep", "Coverage"].map((name) => liveOf(line).values[`${sensor}.Lab.${name}`]);
       redraw(agreement, [count, bias, rmsep, coverage], () =>
         facts([["Recent results", count ?? DASH], ["Bias", signed(bias)], ["RMSEP", number(rmsep)], ["Within the interval", percent(coverage)]], "large"));

@@ -1,14 +1,15 @@
-import { act, button, get, state } from "../api.js";
+import { act, button, get, requireSame, state } from "../api.js";
 import { ask, card, h, redraw, select, tag, toast } from "../dom.js";
 import { contextButton, contextFacts, inputFacts, lineAlarms, liveOf, sensorFace } from "../faceplate.js";
-import { fromLocal, number } from "../format.js";
-import { drawChart, drawIsotherm, drawTrend, erase } from "../plots.js";
+import { last, number } from "../format.js";
+import { drawChart, drawIsotherm, drawTrend, erase, timeAxis } from "../plots.js";
 
 const MINUTE = 60e3;
 const SPANS = { Minute: MINUTE, "10 min": 10 * MINUTE, Hour: 60 * MINUTE, Shift: 480 * MINUTE, Day: 1440 * MINUTE, Week: 10080 * MINUTE, Month: 44640 * MINUTE };
 const POINTS = 800;
 
-const last = (span) => ({ start: Math.round(state.live.time - span), end: Math.round(state.live.time) });
+/** A plot is drawn again once time has moved on by one of its points. */
+const isDue = (drawnAt, span) => Math.abs(state.heardAt - drawnAt) >= span / POINTS;
 
 function trends(line) {
   const signals = [...line.sensors, ...line.inputs.filter((input) => !input.spectrum)];
@@ -29,15 +30,17 @@ function trends(line) {
     element.removeAllListeners?.("plotly_relayout");
     element.on?.("plotly_relayout", (change) => {
       const [start, end] = [0, 1].map((side) => change[`xaxis.range[${side}]`]);
-      if (start) choose(null, { start: Math.floor(fromLocal(start)), end: Math.ceil(fromLocal(end)) });
+      const { read } = timeAxis(range);
+      if (start) choose(null, { start: read(start), end: read(end) });
     });
   }
 
   async function drawAll() {
     const [range, mine] = [zoomed ?? last(span), ++turn];
-    drawnAt = state.live.time;
+    const since = state.heardAt;
     redraw(buttons, span, () => Object.entries(SPANS).map(([name, ms]) => h("button", { ariaPressed: String(ms === span), onclick: () => choose(ms, null) }, name)));
     for (const [i, signal] of signals.entries()) if (mine === turn) await drawOne(signal, plots[i], range, mine);
+    drawnAt = since;
   }
 
   function choose(newSpan, newZoom) {
@@ -47,7 +50,7 @@ function trends(line) {
 
   return {
     element: card(null, h(".row.apart", {}, h("h2", {}, "Trends ", h("small", {}, "Drag across one to zoom")), buttons), plots),
-    refresh: () => !zoomed && Math.abs(state.live.time - drawnAt) >= span / POINTS && drawAll(),
+    refresh: () => !zoomed && isDue(drawnAt, span) && drawAll(),
   };
 }
 
@@ -55,8 +58,16 @@ function controlChart(line, signal) {
   const [head, plot] = [h(".row.apart"), h(".plot")];
   const target = { line: line.name, signal: signal.name };
   const of = (name) => liveOf(line).values[`${signal.name}.Chart.${name}`] ?? null;
-  const accept = () => ask(`Accept new limits for ${signal.name}?`, "Accept", () => act("accept-limits", target),
-    h("p", {}, `Centre ${number(of("ProposedCenter"))}, sigma ${number(of("ProposedSigma"))}.`));
+  const proposal = () => [of("ProposedCenter"), of("ProposedSigma"), liveOf(line).values.Product];
+  let [drawnAt, drawnFor] = [0, null];
+  function accept() {
+    const shown = proposal();
+    async function submit() {
+      requireSame(shown, proposal());
+      await act("accept-limits", target);
+    }
+    ask(`Accept new limits for ${line.name}.${signal.name}?`, "Accept", submit, h("p", {}, `Centre ${number(shown[0])}, sigma ${number(shown[1])}.`));
+  }
   const relearn = () => act("relearn-limits", target).then(() => toast("Learning. The present limits stay until you accept the new ones."));
   return {
     element: card(null, head, plot),
@@ -65,9 +76,11 @@ function controlChart(line, signal) {
       of("ProposedCenter") === null ? button("Relearn limits", "engineer", relearn) : button("Accept new limits", "engineer", accept),
     ]),
     async refresh() {
-      const range = last(SPANS.Shift);
+      const [range, standing] = [last(SPANS.Shift), String(["State", "Lower", "Upper"].map(of))];
+      if (standing === drawnFor && !isDue(drawnAt, SPANS.Shift)) return;
       const name = ["Statistic", "Center", "Lower", "Upper"].map((part) => `${signal.name}.Chart.${part}`);
       await drawChart(plot, { signal, range, changes: await get("changes", { line: line.name, name, ...range }) });
+      [drawnAt, drawnFor] = [range.end, standing];
     },
   };
 }
@@ -78,12 +91,13 @@ function isothermCard(line, sensor) {
   let isotherm = {};
   function update() {
     const { signal, values } = liveOf(line);
-    const now = { moisture: signal(input.name).value, value: signal(sensor.name).value };
-    drawIsotherm(plot, { sensor, input, isotherm, now, high: values[`${sensor.name}.SpecHigh`] ?? null });
+    const now = { ...signal(sensor.name), moisture: signal(input.name).value };
+    const [low, high] = ["SpecLow", "SpecHigh"].map((name) => values[`${sensor.name}.${name}`] ?? null);
+    return drawIsotherm(plot, { sensor, input, isotherm, now, low, high });
   }
   return {
     element: card(`${sensor.name} isotherm`, plot),
-    update,
+    update: () => window.Plotly && update(),
     refresh: async () => update((isotherm = await get("isotherm", { line: line.name, sensor: sensor.name }))),
   };
 }

@@ -1,12 +1,14 @@
 import { act, button, get, query } from "../api.js";
-import { ask, card, field, h, redraw, table } from "../dom.js";
+import { ask, card, field, h, redraw, table, tag } from "../dom.js";
 import { DASH, time } from "../format.js";
 
 function review({ line, lot, end, sign_off: signed }) {
-  if (signed) return [`✓ ${signed.user}`, h("p", {}, h("small", {}, time(signed.time), " ", signed.details.comment))];
   const sign = () => ask(`Sign off lot ${lot} of ${line}?`, "Sign off", (given) => act("sign-off-lot", { line, lot, ...given }),
     h("p", {}, "This records, under your name, that you have reviewed its report."), field("Comment", h("input", { name: "comment", maxLength: 2000 })));
-  return end ? button("Sign off", "engineer", sign) : DASH;
+  if (!signed) return end ? button("Sign off", "engineer", sign) : DASH;
+  const when = h("p", {}, h("small", {}, time(signed.time), " ", signed.details.comment));
+  if (!signed.outdated) return [`✓ ${signed.user}`, when];
+  return [h(".row", {}, tag("◆ Changed since", "low"), end && button("Sign off again", "engineer", sign)), h("p", {}, signed.user), when];
 }
 
 export function lots() {

@@ -1,4 +1,4 @@
-import { act, button, get, state } from "../api.js";
+import { act, button, get, requireSame, state } from "../api.js";
 import { ask, card, facts, h, redraw, table, toast } from "../dom.js";
 import { DASH, percent, time } from "../format.js";
 
@@ -15,13 +15,20 @@ function version(title, model, later, action) {
     h("small", {}, `${model.step} by ${model.by}, `, time(model.at), model.summary && `. ${model.summary}.`));
 }
 
+const ownedBy = (target) => ({ line, sensor }) => line === target.line && sensor === target.sensor;
+
 function product(target, name, versions) {
   const [serving, candidate] = ["in service", "candidate"].map((wanted) => versions.find((each) => each.state === wanted));
   const met = candidate?.comparison;
   const id = `${target.line}.${target.sensor}`;
-  const approve = () => ask(`Put v${candidate.version} in service on ${id}?`, "Approve", () => act("approve-model", { ...target, version: candidate.version }),
+  async function decide(verb, choice) {
+    const now = (await get("models")).filter(ownedBy(target)).filter((each) => each.product === name);
+    requireSame(versions, now);
+    await act(verb, { ...target, ...choice });
+  }
+  const approve = () => ask(`Put v${candidate.version} in service on ${id}?`, "Approve", () => decide("approve-model", { version: candidate.version }),
     h("p", {}, "Your name goes into the audit trail. The lab bias starts again from zero."));
-  const rollBack = () => ask(`Take v${serving.version} out of service on ${id}?`, "Roll back", () => act("roll-back-model", { ...target, product: name }),
+  const rollBack = () => ask(`Take v${serving.version} out of service on ${id}?`, "Roll back", () => decide("roll-back-model", { product: name }),
     h("p", {}, "The version before it goes back in service."));
   return h(".ruled", {}, name && h("h2", {}, name),
     h(".grid", { style: { columnGap: "3rem" } },
@@ -30,7 +37,7 @@ function product(target, name, versions) {
 }
 
 function sensorCard(target, all) {
-  const versions = all.filter(({ line, sensor }) => line === target.line && sensor === target.sensor);
+  const versions = all.filter(ownedBy(target));
   async function retrain() {
     toast("Fitting. This can take a minute.");
     toast((await act("retrain", target)).results.map((result) => `${result.product} ${result.summary}.`).join(" "));
@@ -48,6 +55,7 @@ function sensorCard(target, all) {
 export function models() {
   const element = h(".stack");
   const targets = state.plant.lines.flatMap((line) => line.sensors.map((sensor) => ({ line: line.name, sensor: sensor.name })));
+  if (!targets.length) return { element: card("Models", "This plant has no soft sensor.") };
   async function refresh() {
     const all = await get("models");
     redraw(element, all, () => targets.map((target) => sensorCard(target, all)));

@@ -1,6 +1,7 @@
 import { get, state } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { contextFacts, inputFacts, lineAlarms, liveOf, sensorFace } from "../faceplate.js";
+import { last } from "../format.js";
 import { sparkline } from "../plots.js";
 
 const MAX_SPARKLINES = 12;
@@ -12,14 +13,14 @@ function lineCard(line) {
   return {
     element: h("section.card", { ariaLabel: line.name }, title, face, spark, rest),
     update() {
-      const shown = [state.live?.lines[line.name], state.live?.alarms];
+      const shown = [state.live?.lines[line.name], state.live?.alarms.filter((alarm) => alarm.line === line.name)];
       redraw(face, shown, () => line.sensors.map((sensor) => sensorFace(line, sensor)));
       redraw(rest, shown, () => [inputFacts(line), contextFacts(line), lineAlarms(line)]);
     },
     async refresh() {
       const signal = line.sensors[0]?.name;
       if (!signal) return;
-      const range = { start: Math.round(state.live.time - HOUR_MS), end: Math.round(state.live.time) };
+      const range = last(HOUR_MS);
       const trend = await get("trend", { line: line.name, signal, ...range, points: 240 });
       const limits = ["SpecLow", "SpecHigh"].flatMap((name) => liveOf(line).values[`${signal}.${name}`] ?? []);
       spark.replaceChildren(h("small", {}, `${signal} in the last hour`), sparkline(trend, range, limits));

@@ -1,0 +1,137 @@
+"""What happens under an open page. The console runs in this process, on a clock that the test moves."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from hygra import actions
+from hygra.config import load_plant
+from hygra.engine import Engine
+from hygra.records import to_time
+from hygra.web import Console
+from tests.plants import ENGINEER, HOUR, Clock, feed, model_file
+from tests.support import program
+from tests.web.test_browser import log_in, press, visit
+
+SUMMER_TIME_ENDS = to_time(datetime(2025, 10, 26, 1, tzinfo=UTC))
+ODD_LINES = """
+[[line]]
+name = "Séchoir 2"
+input = [{ name = "Humidité", range = [0, 30] }, { name = "NIR", range = [0, 2], points = 3 }]
+soft_sensor = [{ name = "Aw" }, { name = "Matière grasse", spec = { low = 5 } }]
+
+[[line]]
+name = "Silo"
+input = [{ name = "Level", range = [0, 100] }]
+"""
+
+
+@pytest.fixture
+def engine(write_console_plant):
+    """Line1 has a second model in service. The other lines have no model, or no soft sensor."""
+    path = write_console_plant(sensor=ODD_LINES).path
+    path.write_text(path.read_text("utf-8").replace("America/Recife", "Europe/Paris"), "utf-8")
+    for offset in (0.03, 0.0):
+        path.with_name("aw.model").write_bytes(model_file(offset))
+        with Engine(load_plant(path), clock=Clock(SUMMER_TIME_ENDS - HOUR)):
+            pass
+    with Engine(load_plant(path), clock=Clock(SUMMER_TIME_ENDS - HOUR // 2)) as engine:
+        feed(engine, 7.0)
+        yield engine
+
+
+@pytest.fixture
+async def page(engine):
+    chromium = program("chromium")
+    async with Console(engine) as console, async_playwright() as playwright:
+        page, faults = await (await playwright.chromium.launch(executable_path=chromium)).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        await page.goto(console.url)
+        await log_in(page, "erik")
+        await expect(page.locator(".reading.Good")).to_be_visible()
+        yield page
+        assert faults == []
+
+
+async def test_old_values_never_stay_on_show(page):
+    good, never = page.locator(".reading.Good"), asyncio.Event()
+    await page.route("**/api/live*", lambda route: route.fulfill(body='{"time": 17'))
+    await expect(page.locator("#banner")).to_contain_text("No connection")
+    await expect(good).to_have_count(0)
+    await page.unroute_all()
+    await expect(good).to_be_visible()
+
+    waking = """() => {
+      const now = Date.now;
+      Date.now = () => now() + 3600e3;
+      document.dispatchEvent(new Event("visibilitychange"));
+      return document.querySelectorAll(".reading.Good").length;
+    }"""
+    assert await page.evaluate(waking) == 0
+    for address in ("#/constructor", "#/line/%"):
+        await page.evaluate("(hash) => (location.hash = hash)", address)
+        await expect(good).to_be_visible()
+
+    await visit(page, "Line")
+    await page.route("**/api/login*", lambda _: never.wait())
+    await press(page, "Set product and lot")
+    await page.context.clear_cookies()
+    await expect(page.locator(".reading, dialog")).to_have_count(0)
+    await page.unroute_all(behavior="ignoreErrors")
+    never.set()
+
+
+async def test_an_action_does_what_was_on_show_or_nothing(engine, page):
+    async def elsewhere(action):
+        await actions.perform(engine, ENGINEER, action)
+
+    await visit(page, "Line")
+    await press(page, "Set product and lot")
+    await elsewhere(actions.SetContext(line="Line1", product="Puppy"))
+    await page.locator("dialog").get_by_label("Lot").fill("L1")
+    await press(page, "Set")
+    await expect(page.locator("dialog")).to_have_count(0)
+    assert [engine.lines["Line1"].values[name].value for name in ("Product", "Lot")] == ["Puppy", "L1"]
+
+    await visit(page, "Models")
+    await press(page, "Roll back")
+    await elsewhere(actions.ApproveModel(line="Line1", sensor="Aw", version=1))
+    await press(page, "Roll back")
+    await expect(page.locator("dialog .error")).to_contain_text("has changed")
+    await press(page, "Cancel")
+
+    await visit(page, "Lab")
+    await page.get_by_label("Soft sensor").select_option(label="Séchoir 2 · Matière grasse")
+    await page.reload()
+    await page.get_by_label("Sample id").first.fill("S1")
+    await press(page, "Sample taken")
+    await expect(page.get_by_role("cell", name="S1")).to_be_visible()
+    await page.get_by_role("button", name="Sample taken").hover()
+    for stroke in (page.mouse.down, page.mouse.up):
+        await stroke(click_count=2)  # the second half of a double click, after a quick answer
+    await visit(page, "Alarms")
+    await engine.committed()
+    assert [(s.sensor, s.sample_id) for s in engine.history.samples()] == [("Matière grasse", "S1")]
+
+    await elsewhere(actions.Shelve(alarm="Line1.Aw.Spec", seconds=3600))
+    await expect(page.locator("#banner")).to_contain_text("1 shelved or disabled")
+
+
+async def test_a_trend_does_not_fold_when_summer_time_ends_and_odd_lines_draw(engine, page):
+    for i in range(120):
+        feed(engine, 7 + i % 2 / 10, after_s=30)
+    await engine.committed()
+    await expect(page.locator("#who")).to_contain_text("02:30")
+    await page.reload()
+    await visit(page, "Line")
+    plot = page.locator("[data-span]").first
+    times = await plot.evaluate("(plot) => plot.data.find(({ name }) => name === 'Aw').x.filter(Boolean)")
+    assert len(times) > 200
+    assert times == sorted(times)
+    await expect(plot).to_contain_text("UTC+01:00")
+    for line, plots in (("Séchoir 2", 3), ("Silo", 1)):
+        await page.get_by_label("Line").select_option(line)
+        await expect(page.locator("[data-span]")).to_have_count(plots)
+    await expect(page.locator("#toast")).to_be_empty()
