@@ -61,7 +61,7 @@ def scan(
                 )
                 loaded = loaded_bytes = 0
             (data,) = db.execute("SELECT data FROM blocks WHERE id = ?", (block,)).fetchone()
-            rows = unpack(data, row_type(signals[number].layout))
+            rows = _plausible(unpack(data, row_type(signals[number].layout)), first, last)
             held[block] = (
                 _Part(first, last, rows) if start <= first and last < end else _part(rows, start, end)
             )
@@ -73,14 +73,23 @@ def scan(
 def _from_journal(db: sqlite3.Connection, number: int, signal: Signal, start: Time, end: Time) -> _Part:
     mixed = signal.layout <= ESTIMATE
     found = db.execute(
-        "SELECT data FROM journal WHERE signal = ? AND last >= ? AND first < ? ORDER BY id",
+        "SELECT first, last, data FROM journal WHERE signal = ? AND last >= ? AND first < ? ORDER BY id",
         (MIXED if mixed else number, start, end),
     )
     parts = []
     while some := found.fetchmany(200 if mixed else 20):
-        rows = unpack(b"".join(data for (data,) in some), MIXED_ROW if mixed else row_type(signal.layout))
+        firsts, lasts, data = zip(*some, strict=True)
+        rows = unpack(b"".join(data), MIXED_ROW if mixed else row_type(signal.layout))
+        rows = _plausible(rows, min(firsts), max(lasts))
         parts.append(unmix(rows, np.flatnonzero(rows["signal"] == number), signal.layout) if mixed else rows)
     return _part(join(parts, signal.layout), start, end)
+
+
+def _plausible(rows: Rows, first: Time, last: Time) -> Rows:
+    """SQLite does not notice a bad sector inside a row's data. The times in it give it away."""
+    if not len(rows) or (rows["time"].min(), rows["time"].max()) != (first, last):
+        raise sqlite3.DatabaseError("some readings do not have the times that they were stored with")
+    return rows
 
 
 def _inside(rows: Rows, start: Time, end: Time) -> Rows:

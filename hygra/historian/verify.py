@@ -113,7 +113,7 @@ def _readings(db: sqlite3.Connection, verdict: Verdict) -> Iterator[str]:
             counted = "SELECT count(*) FROM blocks WHERE id BETWEEN ? AND ?"
             unsealed -= db.execute(counted, (seal.first_block, seal.last_block)).fetchone()[0]
             verdict.sealed_readings += seal.rows
-            if link_blocks(b"", volumes.blocks(db, seal)).hex() != seal.digest:
+            if not volumes.is_intact(db, seal):
                 yield f"{span} were edited or removed"
     if unsealed:
         yield f"{unsealed} blocks of readings are under no seal: they were inserted"

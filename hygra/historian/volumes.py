@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hygra.historian.database import read_head
-from hygra.historian.entries import Pruning, Seal, select, signals
+from hygra.historian.entries import Pruning, Seal, link_blocks, paced, select, signals
 from hygra.historian.rows import Block, row_type
 from hygra.records import FOREVER, Time
 
@@ -19,6 +19,10 @@ def journal(db: sqlite3.Connection) -> list[Block]:
 def blocks(db: sqlite3.Connection, seal: Seal) -> Iterator[Block]:
     query = "SELECT signal, first, last, data FROM blocks WHERE id BETWEEN ? AND ? ORDER BY id"
     return map(Block._make, db.execute(query, (seal.first_block, seal.last_block)))
+
+
+def is_intact(db: sqlite3.Connection, seal: Seal) -> bool:
+    return link_blocks(b"", paced(blocks(db, seal))).hex() == seal.digest
 
 
 def seals(db: sqlite3.Connection, start: int, end: int = FOREVER) -> list[Seal]:

@@ -12,10 +12,12 @@ import pytest
 from hygra.errors import HygraError
 from hygra.historian import volumes, writer
 from hygra.historian.database import FILE_NAME
+from hygra.historian.influx.copy import InfluxCopy
 from hygra.historian.reader import Reader
 from hygra.historian.record import Record
 from hygra.historian.verify import verify
-from tests.historian.support import everything, plant_file, put, stretch
+from hygra.records import FOREVER
+from tests.historian.support import everything, influx_plant, plant_file, put, stretch
 from tests.support import hygra
 
 KINDS = ["audit", "alarm", "sample", "score", "change", "model", "seal", "signal", "pruning", "run"]
@@ -152,3 +154,19 @@ def test_the_command_exits_by_the_verdict(folder):
     assert json.loads(hygra("audit", "verify", plant, "--json").stdout)["intact"]
     alter(folder, "UPDATE entries SET body = replace(body, 'ana', 'bob') WHERE kind = 'audit'")
     assert "audit L1.Aw.Spec acknowledge" in hygra("audit", "verify", plant, ok=False).stdout
+
+
+@pytest.mark.parametrize("table", ["blocks", "journal"])
+def test_readings_with_a_hole_in_them_are_not_served(folder, table):
+    alter(folder, f"UPDATE {table} SET data = CAST(zeroblob(64) || substr(data, 65) AS BLOB)")
+    with Reader(folder) as reader, pytest.raises(HygraError, match="damaged"):
+        reader.series("L1", "Moisture", 0, FOREVER)
+
+
+def test_retention_does_not_delete_the_evidence(folder, influxd):
+    alter(folder, f"UPDATE blocks SET data = {FLIPPED}")
+    faults = verify(folder).faults
+    with Record(folder) as record:
+        plant = influx_plant(folder.parent, influxd.url, influxd.database(), keep_days=1)
+        assert InfluxCopy(plant, record).flush(60)
+    assert verify(folder).faults == faults != []

@@ -34,7 +34,7 @@ class Position:
     anchor: Time = 0
     """The time of the last `chain` point. A database without it is not the one that confirmed."""
     kept: list[int] = field(default_factory=list)
-    """Volumes that InfluxDB does not hold whole, which retention must leave."""
+    """Volumes that were altered or that InfluxDB does not hold whole, which retention must leave."""
 
 
 class Portion(NamedTuple):

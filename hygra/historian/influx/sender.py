@@ -92,22 +92,24 @@ class Sender:
         old = [seal for seal in old if seal.volume not in kept]
         self._record.commit().result()  # the position first: what is deleted can never be sent again
         for seal in old[:_PRUNED_AT_ONCE]:
-            if self._is_copied(seal):
-                self._record.prune(seal)
-            else:
-                log.warning("InfluxDB has lost readings of volume %d, so retention keeps it", seal.volume)
+            if objection := self._objection(seal):
+                log.warning("retention keeps volume %d: %s", seal.volume, objection)
                 self._position.kept.append(seal.volume)
                 self._save()
+            else:
+                self._record.prune(seal)
             self._record.commit().result()  # one at a time, so that readings are committed in between
         if len(old) <= _PRUNED_AT_ONCE:
             self._retention_due = time.monotonic() + _RETAIN_EVERY_S
 
-    def _is_copied(self, seal: Seal) -> bool:
-        """A confirmation is not enough: InfluxDB's own retention, or a person, may have deleted since."""
+    def _objection(self, seal: Seal) -> str:
+        """Why a confirmed volume must stay. InfluxDB's own retention, or a person, may have deleted since."""
         with self._reader.snapshot() as db:
+            if not volumes.is_intact(db, seal):
+                return "it was altered; run `hygra audit verify`"
             here = volumes.counts(db, seal)
         there = self._client.count_readings(matching(site=self._site), seal.first, seal.last + 1)
-        return here <= there
+        return "" if here <= there else "InfluxDB has lost some of its readings"
 
     def _send_entries(self, deadline: float) -> bool:
         while True:
