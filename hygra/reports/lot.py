@@ -10,6 +10,7 @@ from hygra.errors import HygraError
 from hygra.historian.database import read_head
 from hygra.historian.periods import Lot
 from hygra.historian.reader import Reader
+from hygra.historian.verify import verify
 from hygra.records import FOREVER, SECOND, AuditEntry, Time
 from hygra.reports import sensor_sections
 from hygra.reports.alarms import Episode
@@ -23,6 +24,8 @@ from hygra.reports.trend import Trends
 from hygra.reports.wording import counted, duration, moment
 
 MOST_INPUTS: Final = 6
+MOST_VERIFIED_BYTES: Final = 500_000_000
+"""Verifying reads the whole record, so a larger one would hold up every report."""
 _METHOD: Final = (
     "Predictions come from a model: they are not measurements. Each stands until the next, but not across "
     "a gap, nor for longer than its inputs stay fresh. Only a Good prediction counts as in specification; an "
@@ -68,6 +71,9 @@ def _runs(history: Reader, line: str) -> list[Lot]:
 def _report(plant: PlantConfig, history: Reader, found: Review, now: Time) -> Report:
     zone, line = plant.server.timezone, found.line
     trends, findings = Trends(history, line.name, found.spans, zone), list(_findings(found, history))
+    integrity = _integrity(history)
+    if integrity.tone == "bad":
+        findings = [integrity, *(finding for finding in findings if finding.tone != "good")]
     inputs = [signal for signal in line.inputs if not signal.points][:MOST_INPUTS]
     with history.snapshot() as db:
         head = read_head(db)
@@ -77,7 +83,7 @@ def _report(plant: PlantConfig, history: Reader, found: Review, now: Time) -> Re
         "Head of the audit trail": head.hash.hex(),
     }
     sections = [
-        Section("", [*findings, Facts(_facts(found, zone))]),
+        Section("", [*findings, Facts(_facts(found, zone) | {"Record": integrity})]),
         *(section for sensor in found.sensors for section in sensor_sections.sections(sensor, trends)),
         Section("Alarms and who handled them", [_alarms(found.alarms, zone)]),
         Section("Inputs", [each.of_input(signal) for signal in inputs for each in trends.apart()]),
@@ -89,7 +95,17 @@ def _report(plant: PlantConfig, history: Reader, found: Review, now: Time) -> Re
     ]
     kind, title = ("Period report", line.name) if found.lot is None else ("Lot report", f"Lot {found.lot}")
     html = render(kind, title, sections, subtitle=line.description)
-    return Report(html, summary(found, findings, zone), tables(found, history, zone))
+    return Report(
+        html, summary(found, findings, zone) | {"record": integrity.text}, tables(found, history, zone)
+    )
+
+
+def _integrity(history: Reader) -> Text:
+    if not history.path.exists() or history.path.stat().st_size > MOST_VERIFIED_BYTES:
+        return Text("Not checked for this report: run hygra audit verify", "warn")
+    if faults := verify(history.path.parent).faults:
+        return Text(f"The record was altered or damaged, so this report may be wrong: {faults[0]}.", "bad")
+    return Text("Intact")
 
 
 def _findings(found: Review, history: Reader) -> Iterator[Text]:

@@ -106,7 +106,8 @@ class _Pass:
         changes = history.changes(line, *span, names)
         steps = [Steps.of(changes, name) for name in names]
         self._product, self._running, self._low, self._high, self._reason = steps
-        self._gap = _gap_steps(history.gaps(span.start - hold, span.end))
+        reach = span.start - hold, span.end
+        self._gap = _gap_steps(sorted(history.gaps(*reach) + history.missing(*reach)))
         self._edges = np.unique(np.concatenate([each.times for each in (*steps, self._gap)]))
         texts = ["", *filter(None, self._reason.values + self._gap.values)]
         self._causes = list(dict.fromkeys(texts))

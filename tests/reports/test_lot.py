@@ -1,11 +1,15 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from hygra.errors import HygraError
 from hygra.historian import open_history
+from hygra.historian.periods import Gap
 from hygra.records import SECOND
+from hygra.reports import lot
 from hygra.reports.lot import lot_report, period_report
 from tests.plants import START
 from tests.support import hygra
@@ -63,6 +67,27 @@ def test_only_a_whole_record_is_called_in_specification(made):
             lot_report(made, history, "Line1", "D")
     assert clean["findings"][0] == "Aw was predicted in specification for all the time that the line ran."
     assert empty["findings"] == ["For 1 min 40 s the record cannot say whether Aw was in specification."]
+
+
+def test_an_altered_record_is_not_called_in_specification(made, monkeypatch):
+    with open_history(made) as history:
+        assert "Intact" in lot_report(made, history, "Line1", "B").html
+        with closing(sqlite3.connect(history.path)) as db, db:
+            assert db.execute("DELETE FROM entries WHERE name = 'acknowledge'").rowcount == 1
+        findings = lot_report(made, history, "Line1", "B").summary["findings"]
+        monkeypatch.setattr(lot, "MOST_VERIFIED_BYTES", 1000)
+        assert "Not checked" in lot_report(made, history, "Line1", "B").html
+    assert findings[0].startswith("The record was altered or damaged")
+    assert not any("in specification" in finding for finding in findings)
+
+
+def test_readings_lost_to_retention_are_a_gap_with_that_cause(made, monkeypatch):
+    with open_history(made) as history:
+        lost = Gap(START + 420 * SECOND, START + 440 * SECOND, "Deleted by retention")
+        monkeypatch.setattr(history, "missing", lambda *_: [lost])
+        report = lot_report(made, history, "Line1", "B")
+    assert report.summary["sensors"]["Aw"]["seconds"]["missing"] == 20
+    assert lost.cause in report.html
 
 
 def test_a_product_named_script_stays_text(report, tmp_path, opened, hostile):

@@ -48,6 +48,9 @@ class Drawn:
     def gaps(self, *_):
         return [Gap(start * SECOND, end * SECOND, "down") for start, end in self.down]
 
+    def missing(self, *_):
+        return []
+
     def state(self, now):
         slow = {name: value for name, time, value in self.slow if time <= now}
         high, i = slow.get("Aw.SpecHigh"), np.searchsorted(self.times, now, "right") - 1

@@ -1,7 +1,7 @@
 // A line's live values. With no connection, or a Bad value, there is a dash where the number was.
 import { act, button, state } from "./api.js";
 import { ask, facts, field, h, select, tag } from "./dom.js";
-import { byUrgency, DASH, local, needsAttention, number, percent, priority, quality, signed, withUnit } from "./format.js";
+import { byUrgency, DASH, isPast, local, needsAttention, number, percent, priority, quality, signed, withUnit } from "./format.js";
 
 const HEALTH = ["Normal", "Failure", "Check function", "Out of specification", "Maintenance required"];
 const UNHEARD = { quality: "Bad", value: null };
@@ -20,8 +20,7 @@ function gauge({ value, lower, upper }, low, high) {
   const at = (x) => Math.min(100, Math.max(0, (100 * (x - from)) / (to - from)));
   const part = (kind, start, end) => h(kind, { style: { left: `${at(start)}%`, width: `${at(end) - at(start)}%` } });
   const mark = (kind, x, text) => h(kind, { style: { left: `${at(x)}%` } }, text && h("span", {}, text));
-  const past = value !== null && (value > (high ?? Infinity) || value < (low ?? -Infinity));
-  return h(`.gauge.${past ? "past" : ""}`, {},
+  return h(`.gauge.${isPast(value, low, high) ? "past" : ""}`, {},
     low !== null && [part(".outside", from, low), mark(".limit", low, `low ${number(low)}`)],
     high !== null && [part(".outside", high, to), mark(".limit", high, `high ${number(high)}`)],
     value !== null && [part(".interval", lower, upper), mark(".pointer", value)]);
@@ -39,6 +38,7 @@ export function sensorFace(line, sensor) {
         h(`.reading.${now.quality}`, {}, number(now.value))),
       h("", { style: { textAlign: "right", maxWidth: "65%" } },
         usable && [h("small", {}, "95 % interval"), h("p", {}, h("strong", {}, `${number(now.lower)} to ${number(now.upper)}`))],
+        isPast(now.value, of("SpecLow"), of("SpecHigh")) && [tag("■ Out of specification", "high"), " "],
         quality(now), now.quality !== "Good" && h("p", {}, state.live ? of("Reason") : "No connection"))),
     gauge(now, of("SpecLow"), of("SpecHigh")),
     facts([

@@ -32,6 +32,8 @@ export function priority({ severity, acked }) {
   return tag(text, acked ? kind : `${kind}.solid`);
 }
 
+export const isPast = (value, low, high) => value !== null && (value > (high ?? Infinity) || value < (low ?? -Infinity));
+
 export const needsAttention = (alarm) => alarm.enabled && !alarm.shelving && !alarm.suppressed;
 export const byUrgency = (a, b) => a.acked - b.acked || b.active - a.active || b.severity - a.severity || b.time - a.time;
 

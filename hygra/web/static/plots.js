@@ -1,6 +1,6 @@
 // Trends, control charts and the isotherm, drawn by Plotly.
 import { h } from "./dom.js";
-import { asUtc, offsetAt } from "./format.js";
+import { asUtc, isPast, offsetAt } from "./format.js";
 
 const [INK, SOFT, BAND, GRID] = ["#1f252b", "#59626b", "rgba(125,135,145,.28)", "#dcdfe3"];
 const [HIGH, UNCERTAIN, BAD] = ["#c3202b", "#b08a00", "#8b2fa8"];
@@ -108,14 +108,13 @@ export function drawChart(element, { signal, changes, range }) {
 export function drawIsotherm(element, { sensor, input, isotherm, low, high, now }) {
   const { moisture = [], value = [], lower = [], upper = [] } = isotherm;
   const ends = [moisture[0], moisture.at(-1)];
-  const past = now.value > (high ?? Infinity) || now.value < (low ?? -Infinity);
   const [name, symbol, color] = now.quality === "Good" ? ["Now", "diamond", INK] : ["Now, Uncertain", "triangle-up", UNCERTAIN];
   return draw(element, [
     band([{ x: moisture, lower, upper }]),
     curve("Model", moisture, value),
     limit("High limit", ends, [high, high]),
     limit("Low limit", ends, [low, low]),
-    dots(name, [now.moisture], [now.value], { color: past ? HIGH : color, size: 13, symbol, line: { color: "#fff", width: 1.5 } }),
+    dots(name, [now.moisture], [now.value], { color: isPast(now.value, low, high) ? HIGH : color, size: 13, symbol, line: { color: "#fff", width: 1.5 } }),
   ], { title: `${sensor.name} ${sensor.unit}`, xaxis: { title: { text: text(`${input.name} ${input.unit}`) }, fixedrange: true } });
 }
 

@@ -18,7 +18,8 @@ function version(title, model, later, action) {
 const ownedBy = (target) => ({ line, sensor }) => line === target.line && sensor === target.sensor;
 
 function product(target, name, versions) {
-  const [serving, candidate] = ["in service", "candidate"].map((wanted) => versions.find((each) => each.state === wanted));
+  const [barred, active, candidate] = ["out of service", "in service", "candidate"].map((wanted) => versions.find((each) => each.state === wanted));
+  const serving = active ?? barred;
   const met = candidate?.comparison;
   const id = `${target.line}.${target.sensor}`;
   async function decide(verb, choice) {
@@ -32,7 +33,7 @@ function product(target, name, versions) {
     h("p", {}, "The version before it goes back in service."));
   return h(".ruled", {}, name && h("h2", {}, name),
     h(".grid", { style: { columnGap: "3rem" } },
-      version("In service", serving, met && { ...met, rmse: met.rival_rmse }, versions.some((each) => each.state === "retired") && button("Roll back", "engineer", rollBack)),
+      version(barred ? "Out of service" : "In service", serving, met && { ...met, rmse: met.rival_rmse }, versions.some((each) => each.state === "retired") && button("Roll back", "engineer", rollBack)),
       version("Candidate", candidate, met, button("Approve", "engineer", approve, "main"))));
 }
 
