@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from hygra.actions import ImportLab, SubmitLabSample, perform
 from hygra.actions.base import Label
 from hygra.engine import Engine
-from hygra.records import FOREVER, Json, LabSample, to_datetime
+from hygra.records import FOREVER, Json, to_datetime
 from hygra.web.history import Milliseconds
 from hygra.web.logins import Caller, Plant
 from hygra.web.plain import MILLISECOND, plain
@@ -59,8 +59,9 @@ async def enter(engine: Plant, user: Caller, typed: TypedSample) -> Json:
 async def upload(engine: Plant, user: Caller, request: Request, name: Label, line: str | None = None) -> Json:
     """The body is a lab file, as `hygra lab import` takes it."""
     ImportLab.require(user)
-    found = await asyncio.to_thread(_read, engine, await request.body(), name, line)
-    return await perform(engine, user, ImportLab(samples=found, file=name))
+    return await perform(
+        engine, user, await asyncio.to_thread(_read, engine, await request.body(), name, line)
+    )
 
 
 def _parse(engine: Engine, typed: TypedSample) -> SubmitLabSample:
@@ -75,8 +76,8 @@ def _parse(engine: Engine, typed: TypedSample) -> SubmitLabSample:
     )
 
 
-def _read(engine: Engine, data: bytes, name: str, line: str | None) -> list[LabSample]:
+def _read(engine: Engine, data: bytes, name: str, line: str | None) -> ImportLab:
     from hygra.tables import read_bytes
     from hygra.tables.lab import lab_samples
 
-    return lab_samples(read_bytes(data, name), engine.plant, line=line)
+    return ImportLab(samples=lab_samples(read_bytes(data, name), engine.plant, line=line), file=name)

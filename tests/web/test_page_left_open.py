@@ -1,6 +1,7 @@
 """What happens under an open page. The console runs in this process, on a clock that the test moves."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
 import pytest
@@ -43,9 +44,15 @@ def engine(write_console_plant):
 
 
 @pytest.fixture
-async def page(engine):
-    chromium = program("chromium")
-    async with Console(engine) as console, async_playwright() as playwright:
+async def server():
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+async def page(engine, server):
+    chromium, console = program("chromium"), await server.enter_async_context(Console(engine))
+    async with async_playwright() as playwright:
         page, faults = await (await playwright.chromium.launch(executable_path=chromium)).new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         await page.goto(console.url)
@@ -55,7 +62,7 @@ async def page(engine):
         assert faults == []
 
 
-async def test_old_values_never_stay_on_show(page):
+async def test_old_values_never_stay_on_show(engine, server, page):
     good, never = page.locator(".reading.Good"), asyncio.Event()
     await page.route("**/api/live*", lambda route: route.fulfill(body='{"time": 17'))
     await expect(page.locator("#banner")).to_contain_text("No connection")
@@ -77,10 +84,14 @@ async def test_old_values_never_stay_on_show(page):
     await visit(page, "Line")
     await page.route("**/api/login*", lambda _: never.wait())
     await press(page, "Set product and lot")
-    await page.context.clear_cookies()
+    await server.aclose()
+    await expect(page.locator(".reading")).to_have_text("—")
+    await server.enter_async_context(Console(engine))  # which knows none of the old sessions
     await expect(page.locator(".reading, dialog")).to_have_count(0)
     await page.unroute_all(behavior="ignoreErrors")
     never.set()
+    await log_in(page, "erik")
+    await expect(good).to_be_visible()
 
 
 async def test_an_action_does_what_was_on_show_or_nothing(engine, page):

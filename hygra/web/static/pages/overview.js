@@ -33,6 +33,8 @@ export function overview() {
   return {
     element: h(".grid", {}, cards.map((each) => each.element)),
     update: () => cards.forEach((each) => each.update()),
-    refresh: () => Promise.all(cards.slice(0, MAX_SPARKLINES).map((each) => each.refresh())),
+    async refresh() {
+      for (const each of cards.slice(0, MAX_SPARKLINES)) await each.refresh(); // in turn, so as to hold one connection
+    },
   };
 }
