@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from hygra.errors import HygraError
 from hygra.models import recipes, screening
 from hygra.models import samples as sampling
-from hygra.models.applying import figures, predict_table
+from hygra.models.applying import figures
 from hygra.models.compose import blend
 from hygra.models.curve import trace
 from hygra.models.domain import fit_domain
@@ -24,17 +24,13 @@ from hygra.models.results import Candidate, RowNote, Training
 from hygra.models.roles import Roles, settle
 from hygra.models.samples import Samples
 from hygra.models.selection import Choice, choose
+from hygra.models.skill import is_skilful
 from hygra.models.validation import SEARCH_ROWS, Tried, cross_validate, made_safe, rms, scheme, split
 from hygra.records import Basis, Json
 from hygra.tables import Table
 
-__all__ = ["predict_table", "train"]
-
 Progress: TypeAlias = Callable[[float, str], None]
 """Is told the share of the work that is done, and what is being done now."""
-LEAST_R2 = 0.05
-CHANCE_R2 = 4
-"""Over the number of rows: the held-out R² that the luckiest of many useless candidates seldom reaches."""
 
 
 def train(
@@ -165,7 +161,7 @@ def _finish(
         moisture=roles.moisture,
         temperature=roles.temperature,
         basis=roles.basis,
-        skilful=validation["rmse"] ** 2 < mean_rmse**2 * (1 - max(LEAST_R2, CHANCE_R2 / len(y))),
+        skilful=is_skilful(choice.predicted, searched, mean_rmse),
         validation=validation,
         data_digest=digest,
         predictor=Lookup.of(formula, samples.x) if samples.width <= 2 else formula,
@@ -199,8 +195,8 @@ def _remarks(model: Model, rows: int, row_notes: list[RowNote]) -> list[str]:
         remarks.append(f"Candidates were compared on {model.validation['rows']} rows of the {rows}.")
     if not model.skilful:
         remarks.append(
-            f"No model beats the mean: these inputs do not predict {model.target} (RMSE "
-            f"{model.validation['rmse']:.3g}, against {model.validation['mean_rmse']:.3g} for always "
+            f"No model beats the mean by more than chance: these inputs do not predict {model.target} "
+            f"(RMSE {model.validation['rmse']:.3g}, against {model.validation['mean_rmse']:.3g} for always "
             "answering the mean). `hygra serve` will never mark this model's output Good."
         )
     return remarks

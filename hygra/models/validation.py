@@ -64,6 +64,11 @@ def scheme(samples: Samples) -> str:
     return f"{FOLDS} random folds" if samples.times_s is None else f"{FOLDS} whole periods held out"
 
 
+def distinct_rows(samples: Samples) -> int:
+    """Replicates count once."""
+    return int(_dealt(samples, 0).max()) + 1
+
+
 def _batches(samples: Samples) -> int:
     return 0 if samples.groups is None else len(np.unique(samples.groups))
 
