@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from hygra.records import Basis, Floats, Json
 NO_ANSWER = (math.nan, math.nan, math.nan, False)
 MAX_WIDTH = 20_000
 """Inputs times lags."""
+MAX_THREADS = 8
 
 
 class Prediction(NamedTuple):
@@ -69,12 +71,16 @@ class Model:
             )
         result = np.full((len(rows), 3), np.nan)
         usable = np.flatnonzero(np.isfinite(rows).all(axis=1))
-        block = max(1, 2**17 // self.width)
-        with np.errstate(all="ignore"):
-            for start in range(0, len(usable), block):
-                some = usable[start : start + block]
-                result[some] = self.predictor(rows[some])
-            result[~np.isfinite(result.sum(axis=1))] = np.nan
+        size = max(1, 2**17 // self.width)
+        blocks = [usable[start : start + size] for start in range(0, len(usable), size)]
+
+        def fill(block: NDArray[np.intp]) -> None:
+            with np.errstate(all="ignore"):
+                result[block] = self.predictor(rows[block])
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+            list(pool.map(fill, blocks) if len(blocks) > 1 else map(fill, blocks))
+        result[~np.isfinite(result).all(axis=1)] = np.nan
         low, high = self.bounds or (-math.inf, math.inf)
         value, half = np.clip(result[:, 0], low, high), result[:, 1]
         return Prediction(

@@ -123,11 +123,12 @@ def correlation(shape: Shape, squared: Floats) -> Floats:
     if shape == "rbf":
         squared *= -0.5
         return np.exp(squared, out=squared)
-    s = np.sqrt(5 * squared)
+    s = np.sqrt(squared)
+    s *= -(5**0.5)
     squared *= 5 / 3
-    squared += s
+    squared -= s
     squared += 1
-    squared *= np.exp(np.negative(s, out=s), out=s)
+    squared *= np.exp(s, out=s)
     return squared
 
 
@@ -143,18 +144,19 @@ class Kernel:
     offset: float
 
     @cached_property
-    def _expansion(self) -> tuple[Floats, Floats]:
-        return np.ascontiguousarray(-2 * self.centres.T), np.vecdot(self.centres, self.centres)
+    def _expansion(self) -> Floats:
+        """Times this, a row (z, |z|², 1) gives its squared distance from every centre."""
+        centres = self.centres
+        return np.vstack([-2 * centres.T, np.ones(len(centres)), np.vecdot(centres, centres)]).copy()
 
     def __call__(self, x: Floats) -> Floats:
-        cross, norms = self._expansion
-        rows = max(1, 2**15 // max(1, len(norms)))  # a block that stays in the processor's cache
+        expanded = np.ones((len(x), x.shape[1] + 2))
+        expanded[:, :-2] = z = x / self.lengths
+        expanded[:, -2] = np.vecdot(z, z)
+        rows = max(1, 2**15 // max(1, len(self.centres)))  # a block that stays in the processor's cache
         result = x @ self.slopes + self.offset
         for start in range(0, len(x), rows):
-            z = x[start : start + rows] / self.lengths
-            squared = z @ cross
-            squared += norms
-            squared += np.vecdot(z, z)[:, None]
+            squared = expanded[start : start + rows] @ self._expansion
             result[start : start + rows] += (
                 correlation(self.shape, np.abs(squared, out=squared)) @ self.weights
             )

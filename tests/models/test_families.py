@@ -102,3 +102,11 @@ def test_the_isotherm_needs_only_a_dozen_samples(basis):
     model = fit(frame, model="isotherm", basis=basis).model
     assert model.skilful
     assert model.predict(moisture[:, None]).value == pytest.approx(aw, abs=0.012)
+
+
+def test_many_rows_get_the_answers_that_each_would_alone():
+    model = saved("isotherm", 3)
+    x = np.random.default_rng(0).uniform(*np.transpose(model.ranges), (100_000, 3))
+    x[5] = np.nan
+    expected = [model.predict_one(row) for row in x[::997]]
+    np.testing.assert_allclose(np.column_stack(model.predict(x))[::997], expected, atol=1e-9)
