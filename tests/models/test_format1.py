@@ -1,0 +1,28 @@
+"""Model files of format 1, trained on simulated data. Every release must open them: never rewrite them.
+
+expected.json lists, for each, rows of inputs with their value, lower, upper and in_domain.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hygra.models.model import KINDS, Model
+
+FOLDER = Path(__file__).with_name("format1")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_opens_and_predicts_the_same(name):
+    model = Model.load(FOLDER / f"{name}.model")
+    rows, answers = zip(*EXPECTED[name], strict=True)
+    np.testing.assert_allclose(np.column_stack(model.predict(rows)), answers, atol=1e-7)
+    np.testing.assert_allclose([model.predict_one(row) for row in rows], answers, atol=1e-7)
+
+
+def test_every_kind_of_step_is_among_them():
+    stored = b"".join((FOLDER / f"{name}.model").read_bytes() for name in EXPECTED)
+    assert [kind for kind in KINDS if f'"$":"{kind.__name__}"'.encode() not in stored] == []
