@@ -39,7 +39,6 @@ def predict(
 
     loaded, table = Model.load(model), read_table(data)
     prediction = predict_table(loaded, table, basis=basis, moisture_unit=moisture_unit)
-    table.log_notes()
     if not loaded.skilful:
         log.warning("%s did not beat the mean of %s in validation. Do not rely on it.", model, loaded.target)
     if as_json:

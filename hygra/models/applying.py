@@ -22,7 +22,10 @@ BLOCK_VALUES = 2**23
 def predict_table(
     model: Model, table: Table, *, basis: Basis | None = None, moisture_unit: MoistureUnit | None = None
 ) -> Prediction:
-    """One entry per row. `basis` and `moisture_unit` describe the table, where it differs from the model."""
+    """One entry per row. `basis` and `moisture_unit` describe the table, where it differs from the model.
+
+    What the reader skipped or converted is logged.
+    """
     x = np.column_stack([table.numbers(name) for name in model.columns])
     for name, learnt in model.units.items():
         if degrees_differ(unit := table.units.get(table.column(name), ""), learnt):
@@ -34,6 +37,7 @@ def predict_table(
         x[:, j] = _moisture(model, table, x[:, j], basis, moisture_unit)
     elif basis or moisture_unit:
         raise HygraError("--basis and --moisture-unit need a model with a moisture input")
+    table.log_notes()
     if not model.time or len(model.lags_s) == 1 or not len(x):
         return model.predict(x.reshape(len(x), model.width))
     groups = group_codes(table, model.group) if model.group and table.find(model.group) else None

@@ -80,16 +80,19 @@ def fit_domain(
     scalars = [j for j in range(x.shape[1]) if j not in spectrum]
     components, t_limit, q_limit = _fit_components(x, held_out)
     box = Scale(1 / reach, -(low + high) / 2 / reach)
-    return Domain(box, _gaps(x, scalars, margins * span), components, t_limit, q_limit)
+    return Domain(box, _gaps(x, scalars, margins * span, tight), components, t_limit, q_limit)
 
 
-def _gaps(x: Floats, columns: list[int], margins: Floats) -> Affine:
-    """Stretches with no sample that are too wide to be chance. A few set levels are not gaps."""
+def _gaps(x: Floats, columns: list[int], margins: Floats, tight: Sequence[int]) -> Affine:
+    """Stretches with no sample that are too wide to be chance.
+
+    Two or three set levels leave no gaps, except in the rising input, whose curve they cannot show.
+    """
     found: list[tuple[int, float, float]] = []
     for j in columns:
         levels = np.unique(x[:, j])
-        if len(levels) >= 4:
-            widest = np.ptp(levels) * max(0.2, 2.5 * np.log(len(levels)) / len(levels))
+        if len(levels) >= 4 or j in tight:
+            widest = np.ptp(levels) * max(0.2, (len(levels) >= 4) * 2.5 * np.log(len(levels)) / len(levels))
             for k in np.flatnonzero(np.diff(levels) > widest):
                 half = (levels[k + 1] - levels[k]) / 2
                 if half > margins[j]:
@@ -112,8 +115,6 @@ def _fit_components(x: Floats, held_out: Sequence[NDArray[np.intp]]) -> tuple[Co
     # A fold that lacks a whole operating mode finds it absurdly far away, and must not set the limits.
     t_limit = min(max(HEADROOM * np.quantile(t, 0.99), np.sqrt(count) + 2.5), 2 * own_t + 2.5)
     q_limit = max(min(HEADROOM * np.quantile(q, 0.99), 6 * own_q), 0.01)
-    return (
-        components,
-        float(t_limit) if x.shape[1] > 1 else 1e6,
-        float(q_limit),
-    )  # one input: its range says all
+    if x.shape[1] == 1:  # its range says all
+        t_limit = 1e6
+    return components, float(t_limit), float(q_limit)

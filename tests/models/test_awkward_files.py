@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hygra import api
-from tests.models.made_up import fit, kibble
+from tests.models.made_up import fit, kibble, true_moisture
 
 
 def test_lab_replicates_do_not_vouch_for_each_other():
@@ -75,3 +75,18 @@ def test_the_order_of_columns_changes_nothing():
 
 def test_one_input_may_be_named_without_a_list():
     assert fit(kibble(20, temperature=True), inputs="Moisture", model="linear").model.columns == ("Moisture",)
+
+
+def test_the_curve_between_two_levels_of_moisture_is_unknown():
+    aw = np.repeat([0.3, 0.85], 10)
+    frame = pd.DataFrame(
+        {"Moisture": true_moisture(aw), "aw": aw + np.random.default_rng(0).normal(0, 0.003, 20)}
+    )
+    model = fit(frame, model="gpr").model
+    assert model.predict(true_moisture(np.array([[0.3], [0.6], [0.85]]))).in_domain.tolist() == [1, 0, 1]
+
+
+def test_the_api_says_which_rows_it_skipped(tmp_path, caplog):
+    (tmp_path / "today.csv").write_text("lot,Moisture\nA,7\n,\nB,8\n")
+    assert len(api.predict(fit(kibble(20), model="linear").model, tmp_path / "today.csv")) == 2
+    assert "Skipped as empty: row 3" in caplog.text
