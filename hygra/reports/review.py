@@ -157,7 +157,8 @@ def _samples(
 ) -> list[tuple[list[LabSample], LabScore | None, Time]]:
     """Each sample's entries, its score, and a time at which its product's limits were in force.
 
-    Product is still on its way to the sampling point for the dead time after a span's end.
+    Product is still on its way to the sampling point for the dead time after a span's end, so a sample
+    of no known product is judged by the span's limits, not by the next lot's.
     """
     delay = _delay(line)
     whole = line.name, sensor, spans[0].start, spans[-1].end + delay
@@ -170,14 +171,14 @@ def _samples(
     for key, entries in sorted(by_key.items()):
         last = entries[-1]
         score = None if last.value is None else scores.get((key, last.value))
-        found.append(
-            (entries, score, _last_made(product, score.product if score else last.product, last.time))
-        )
+        name = (score and score.product) or last.product
+        in_span = max(min(last.time, span.end - 1) for span in spans if span.start <= last.time)
+        found.append((entries, score, _last_made(product, name, last.time) if name else in_span))
     return found
 
 
 def _last_made(product: Steps, name: str, time: Time) -> Time:
-    if not name or name == product.at(time):
+    if name == product.at(time):
         return time
     made = [
         span for span, each in product.during(Span(0, time)) if (each or "").casefold() == name.casefold()

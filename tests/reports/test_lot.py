@@ -5,13 +5,16 @@ from contextlib import closing
 
 import pytest
 
+from hygra.actions import SetContext, SubmitLabSample, perform
+from hygra.config import load_plant
+from hygra.engine import Engine
 from hygra.errors import HygraError
 from hygra.historian import open_history
 from hygra.historian.periods import Gap
 from hygra.records import SECOND
 from hygra.reports import lot
 from hygra.reports.lot import lot_report, period_report
-from tests.plants import START
+from tests.plants import OPERATOR, START, Clock, feed, write_plant
 from tests.support import hygra
 
 
@@ -88,6 +91,20 @@ def test_readings_lost_to_retention_are_a_gap_with_that_cause(made, monkeypatch)
         report = lot_report(made, history, "Line1", "B")
     assert report.summary["sensors"]["Aw"]["seconds"]["missing"] == 20
     assert lost.cause in report.html
+
+
+async def test_a_sample_of_a_runs_tail_is_judged_by_that_runs_limits(tmp_path):
+    path = write_plant(tmp_path, sensor="product = { Puppy = { spec = { high = 0.6 } }, Adult = {} }").path
+    path.write_text(path.read_text().replace('unit = "%"', "dead_time_s = 120"))
+    with Engine(load_plant(path), clock=Clock()) as engine:
+        for product in ("Puppy", "Adult"):
+            await perform(engine, OPERATOR, SetContext(line="Line1", product=product, lot=product))
+            feed(engine, 7.0, 30)
+        await perform(engine, OPERATOR, SubmitLabSample(line="Line1", sensor="Aw", value=0.62))
+        engine.clock.now += 600 * SECOND
+        await perform(engine, OPERATOR, SetContext(line="Line1", product="Puppy", lot="Puppy"))
+        summary = lot_report(engine.plant, engine.history, "Line1", "Puppy").summary
+    assert summary["sensors"]["Aw"]["lab_outside"] == 1
 
 
 def test_a_product_named_script_stays_text(report, tmp_path, opened, hostile):
