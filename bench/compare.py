@@ -19,8 +19,9 @@ from asyncua.crypto import cert_gen
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from tests.support import HYGRA, free_port
+
 HERE = Path(__file__).parent
-HYGRA = [sys.executable, "-m", "hygra"]
 SERVER = """[server]
 endpoint = "opc.tcp://127.0.0.1:{port}"
 data_dir = "{server}"
@@ -62,12 +63,6 @@ def write_identity(folder):
     (folder / "key.pem").write_bytes(cert_gen.dump_private_key_as_pem(key))
     (folder / "certificate.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
     return folder / "certificate.pem"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def command(server, port, lines, samples):

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from asyncua import Client, ua
 
+from bench.process import memory_mb
 from hygra.config import load_plant
 from hygra.historian.influx.reader import InfluxReader
 from hygra.historian.reader import Reader
@@ -135,7 +136,7 @@ class Load:
         return killed
 
     def memory_mb(self):
-        return int(Path(f"/proc/{self.server.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+        return memory_mb(self.server.pid)
 
 
 def moisture_at(stamp):

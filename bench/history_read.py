@@ -7,25 +7,26 @@ asyncua client reads both, and its decoding is most of Hygra's elapsed time. Nee
 import asyncio
 import json
 import logging
-import os
+import signal
 import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from asyncua import Client, Server, ua
 from asyncua.server.history_sql import HistorySQLite
 from asyncua.ua.ua_binary import variant_to_binary
-from compare import HYGRA, free_port
 
+from bench.process import cpu_s
 from hygra.historian.record import Record
 from hygra.nodeset.node import standard
 from hygra.records import SECOND, Estimate, Outcome, Reading, to_datetime
+from tests.plants import running
+from tests.support import free_port
 
 DAY_S, DAYS, RUNS = 86_400, 30, 3
 START = 1_767_225_600 * SECOND + SECOND // 2  # asyncua's history cannot read a whole-second timestamp
@@ -70,23 +71,9 @@ async def serve_peer(port, path):
         db.executemany("INSERT INTO \"1_1\" VALUES (NULL, ?, ?, 0, ?, 'Double', ?)", rows)
     async with server:
         print("ready", flush=True)
-        await asyncio.Event().wait()
-
-
-@contextmanager
-def running(*words):
-    with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            if not process.stdout.readline().startswith("ready"):
-                sys.exit("a server did not start")
-            yield process.pid
-        finally:
-            process.terminate()
-
-
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        stop = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        await stop.wait()
 
 
 async def timed(pid, read, expected):
@@ -138,11 +125,13 @@ def main(folder):
     port, plant = free_port(), folder / "plant.toml"
     plant.write_text(PLANT.format(port=port))
     fill_record(folder / "data")
-    with running(*HYGRA, "serve", plant) as pid:
-        ours = asyncio.run(raw_day(port, pid, "ns=3;s=L.Aw"))
-        figures = asyncio.run(month(port, pid))
-    with running(sys.executable, __file__, port := free_port(), folder / "peer.db") as pid:
-        theirs = asyncio.run(raw_day(port, pid, "ns=1;i=1"))
+    with running("serve", plant) as server:
+        ours = asyncio.run(raw_day(port, server.pid, "ns=3;s=L.Aw"))
+        figures = asyncio.run(month(port, server.pid))
+    with running(
+        port := free_port(), folder / "peer.db", command=[sys.executable, "-m", __spec__.name]
+    ) as server:
+        theirs = asyncio.run(raw_day(port, server.pid, "ns=1;i=1"))
     gain = {key: round(theirs[key] / max(ours[key], 0.01), 1) for key in ours}
     for name, figure in (
         {"raw_day": ours, "raw_day_asyncua": theirs, "raw_day_gain": gain} | figures

@@ -15,16 +15,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from asyncua import Client, ua
-from compare import HYGRA, SERVER, free_port
-from history_read import cpu_s, running
 from playwright.async_api import async_playwright
 
+from bench.compare import SERVER
+from bench.process import cpu_s
 from hygra.config import load_plant
 from hygra.historian.record import Record
 from hygra.models.training import train
 from hygra.records import SECOND, Estimate, LabSample, Outcome, Reading
 from hygra.sensors.dryer import Dryer
 from hygra.tables import Table
+from tests.plants import running
+from tests.support import HYGRA, free_port
 
 FAMILIES = ("gpr", "linear", "svr", "lssvm", "mlp", "pcr", "pls", "afinn", "isotherm", "auto")
 POINTS = 700
@@ -53,16 +55,16 @@ def node(client, name):
 
 async def cpu_per_reading(plant, draw, ticks=60):
     """One Write a tick, ten a second, with a value from `draw` for each input of each line."""
-    with running(*HYGRA, "serve", plant.path) as server:
+    with running("serve", plant.path) as server:
         async with Client(plant.server.endpoint) as client:
             names = [(line.name, signal.name) for line in plant.lines for signal in line.inputs]
             nodes = [node(client, ".".join(name)) for name in names]
             for tick in range(-10, ticks):
                 if tick == 0:
-                    before = cpu_s(server)
+                    before = cpu_s(server.pid)
                 await client.write_values(nodes, [draw(signal) for _, signal in names])
                 await asyncio.sleep(0.1)
-            spent = cpu_s(server) - before
+            spent = cpu_s(server.pid) - before
             assert not (
                 await node(client, "L0.Aw").read_data_value(raise_on_bad_status=False)
             ).StatusCode.is_bad()
@@ -128,7 +130,7 @@ async def waits(client, done):
 async def month(folder):
     plant = write_plant(folder, 1, {"Moisture": ""})
     fill_month(plant)
-    with running(*HYGRA, "serve", plant.path):
+    with running("serve", plant.path):
         async with Client(plant.server.endpoint) as client:
             await asyncio.sleep(10)  # the lab results are scored first
             until = time.monotonic() + 5

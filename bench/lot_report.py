@@ -23,8 +23,7 @@ soft_sensor = [{ name = "Aw", spec = { high = 0.65 } }]
 
 
 def fill(folder):
-    from record import MONTH, T0, fill_month
-
+    from bench.record import MONTH, T0, fill_month
     from hygra.historian.record import Record
     from hygra.records import SECOND, Change, Outcome
 
@@ -54,7 +53,9 @@ elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "plant.toml").write_text(PLANT)
-        subprocess.run([sys.executable, __file__, "fill", scratch], check=True)  # its memory is not counted
+        subprocess.run(
+            [sys.executable, "-m", __spec__.name, "fill", scratch], check=True
+        )  # its memory is not counted
         month = "--from", "2025-06-15 15:06:40", "--to", "2025-07-15 15:06:40"
         run("a lot of 8 hours, with CSV", folder, "--lot", "45")
         run("the month, page alone", folder, *month, "--no-csv")

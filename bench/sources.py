@@ -7,7 +7,6 @@ wakes the server by itself, which is the worst case. Run it from the checkout: p
 import argparse
 import asyncio
 import itertools
-import os
 import random
 import tempfile
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from paho.mqtt import client as paho
 
+from bench.process import cpu_s
 from hygra.historian.reader import Reader
 from tests.plants import model_file, running
 from tests.sensors.counterparts import modbus_server, mosquitto
@@ -74,11 +74,6 @@ async def mqtt(folder, _period_s):
         )
         client.disconnect()
         client.loop_stop()
-
-
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 async def play(send, inputs, period_s, seconds):
