@@ -1,8 +1,10 @@
 """Wires the parts of a live plant together."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -66,12 +68,21 @@ def _check_model(line: LineConfig, path: Path | None, versions: Versions, produc
 
 def serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
     """Runs until SIGTERM or Ctrl-C. `announce` gets the `ready` line."""
+    _share_one_heap()
     if sys.platform == "win32":
         new_loop = asyncio.new_event_loop
     else:
         from uvloop import new_event_loop as new_loop
     with asyncio.Runner(loop_factory=new_loop) as runner:
         runner.run(_serve(plant, announce))
+
+
+def _share_one_heap() -> None:
+    """Or glibc keeps, for each thread, the most that the thread ever used (mallopt(3))."""
+    if platform.libc_ver()[0] == "glibc":
+        arena_max, mmap_threshold, trim_threshold = -8, -3, -1
+        for option, value in ((arena_max, 1), (mmap_threshold, 1 << 20), (trim_threshold, 4 << 20)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 async def _serve(plant: PlantConfig, announce: Callable[[str], None]) -> None:
