@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 SEVERITIES = {"RecordingFault": 900, "InfluxFault": 400}
 BACKLOG_EVERY = 10 * SECOND
+RESTATE_AFTER = 600 * SECOND
+"""An alarm whose cause has changed is raised anew, but not so often that it chatters."""
 
 
 class RecordHealth:
@@ -54,6 +56,8 @@ class RecordHealth:
     def _alarm(self, name: str, fault: str, all_clear: str, now: Time, out: Outcome) -> None:
         alarm = self.alarms[name]
         alarm.set(bool(fault), fault or all_clear, now, out)
+        if fault and fault != alarm.state.message and abs(now - alarm.state.time) >= RESTATE_AFTER:
+            alarm.raise_anew(fault, now, out)
         alarm.tick(now, out)
 
     def _value(self, name: str, value: str | int, now: Time, out: Outcome) -> None:

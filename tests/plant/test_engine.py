@@ -160,3 +160,15 @@ range = [0, 30]"""
         line = engine.plant.line()
         (row,) = pair_table(engine.history, line, line.soft_sensors[0], UTC)
         assert (row["Moisture"], row["reason"]) == (7.5, "")
+
+
+def test_a_plant_alarm_names_its_present_cause(tmp_path):
+    table = '[historian.influxdb]\nurl = "http://127.0.0.1:1"\ndatabase = "never used"'
+    with Engine(write_plant(tmp_path, tables=table), clock=Clock()) as engine:
+        shown = []
+        for fault, after_s in (("Wrong password", 1), ("No database", 1), ("No database", 600), ("", 1)):
+            engine.health.copy.fault = fault
+            engine.clock.now += after_s * SECOND
+            engine.tick()
+            shown.append(engine.alarms["Plant.InfluxFault"].state.message)
+    assert shown == ["Wrong password", "Wrong password", "No database", "InfluxDB is up to date"]
