@@ -15,7 +15,7 @@ SURE_R2 = 0.9
 """Unrelated signals seldom drift this much alike."""
 DRIFTING = 0.5
 """Errors that correlate this much with the one before are drift, not noise."""
-FEWEST_DRIFTING_ROWS = 50
+FEWEST_DRIFTING_ROWS = 20
 FEWEST_CHANGES = 8
 LEAST_Z = 2.33
 """Passed by chance once in a hundred, at each of about five time scales."""

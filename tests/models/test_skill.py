@@ -41,3 +41,7 @@ def test_replicates_are_no_further_evidence():
         return pd.DataFrame({"x": x, "y": y + rng.normal(0, 0.01, 100)})
 
     assert sum(skilful(noise(seed)) for seed in range(60)) <= 1
+
+
+def test_nor_are_short_series_that_drift_alike():
+    assert sum(skilful(logged(x=x[:30], y=y[:30]), time="time") for x, y in map(walks, range(30))) <= 3
