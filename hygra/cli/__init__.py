@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -37,6 +38,21 @@ for commands in (demo, plant, probe, inspect, train, predict, spc, replay, retra
     app.add_typer(commands.app)
 for group in (lab, model, history, audit, user, cert):
     app.add_typer(group.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hygra {version('hygra')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """What may come before a command."""
 
 
 def main() -> None:

@@ -7,12 +7,34 @@ from typing import Annotated
 
 import typer
 
-PlantFile = Annotated[Path, typer.Argument(metavar="PLANT", help="The plant file.")]
+from hygra.errors import HygraError
+
+PLANT_FILE = "plant.toml"
+
+
+def _not_a_folder(path: Path) -> Path:
+    if path.is_dir():
+        raise HygraError(f"{path}: is a folder; name the plant file, such as {path / PLANT_FILE}")
+    return path
+
+
+PlantFile = Annotated[Path, typer.Argument(metavar="PLANT", callback=_not_a_folder, help="The plant file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 LineName = Annotated[str | None, typer.Option("--line", metavar="NAME", help="Default: the first line.")]
 SensorName = Annotated[
     str | None, typer.Option("--sensor", metavar="NAME", help="Default: the line's first.")
 ]
+
+
+def check_outputs(written: Iterable[Path | None], read: Iterable[Path | None]) -> None:
+    """Refuses, before the work starts, a result that would replace an input or has nowhere to go."""
+    taken = [path.resolve() for path in read if path]
+    for path in filter(None, written):
+        if path.resolve() in taken:
+            raise HygraError(f"{path}: is named twice, and would be overwritten")
+        if path.is_dir() or not path.parent.is_dir():
+            raise HygraError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
+        taken.append(path.resolve())
 
 
 def show(result: object, text: str, *, as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """hygra demo."""
 
 import logging
+import socket
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
@@ -25,6 +26,8 @@ def demo(
 ) -> None:
     """Run a simulated pet-food plant on this machine."""
     prepare_to_serve()
+    _check_free(port, "--port")
+    _check_free(web_port, "--web-port")
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
@@ -42,3 +45,11 @@ Line2's gauge fails after 90 s. Ctrl-C stops it.
   Login       none needed as an operator; as an engineer, {demo.USER} with password {password}
   Plant file  {plant.path}"""
         app.serve(plant, lambda ready: print(ready + directions, flush=True))
+
+
+def _check_free(port: int, option: str) -> None:
+    """Before the training, which takes a while and fills the folder."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise HygraError(f"port {port} is in use or not allowed; choose another with {option}") from error

@@ -1,5 +1,6 @@
 """hygra init, check and serve."""
 
+import logging
 import os
 import signal
 import sys
@@ -9,16 +10,19 @@ from typing import Annotated
 
 import typer
 
-from hygra.cli.common import AsJson, PlantFile, show
+from hygra.cli.common import PLANT_FILE, AsJson, PlantFile, show
 from hygra.errors import HygraError
 
 app = typer.Typer()
+log = logging.getLogger(__name__)
 
 
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
     """Write a commented plant file to start from."""
-    path = folder / "plant.toml"
+    if folder.is_file() or folder.suffix == ".toml":
+        raise HygraError(f"{folder}: name a folder, in which {PLANT_FILE} will be written")
+    path = folder / PLANT_FILE
     if path.exists():
         raise HygraError(f"{path}: there is a plant file already")
     folder.mkdir(parents=True, exist_ok=True)
@@ -43,7 +47,24 @@ def serve(plant: PlantFile) -> None:
     from hygra import app
     from hygra.config import load_plant
 
-    app.serve(load_plant(plant), lambda line: print(line, flush=True))
+    config = load_plant(plant)
+
+    def announce(ready: str) -> None:
+        print(ready, flush=True)
+        if not config.server.anonymous:
+            _warn_if_no_user(plant, config.server.data_dir)
+
+    app.serve(config, announce)
+
+
+def _warn_if_no_user(plant: Path, data_dir: Path) -> None:
+    from hygra.users import Users
+
+    try:
+        if not Users(data_dir).all():
+            log.warning("Nobody can log in yet; to add a user: hygra user add %s NAME --role ROLE", plant)
+    except HygraError as error:
+        log.warning("Nobody can log in: %s", error)
 
 
 def prepare_to_serve() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hygra.cli.common import AsJson, PlantFile, show
+from hygra.cli.common import AsJson, PlantFile, check_outputs, show
 from hygra.errors import HygraError
 
 app = typer.Typer()
@@ -30,6 +30,7 @@ def retrain(
     from hygra.config import load_plant
     from hygra.historian import open_history
 
+    check_outputs([out], [plant])
     config = load_plant(plant)
     action = Retrain(line=line and config.line(line).name, sensor=sensor and config.sensor(line, sensor).name)
     results = handover.run(config, action)["results"]
