@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hygra.cli.common import AsJson, show
+from hygra.cli.common import AsJson, check_outputs, show
 from hygra.errors import HygraError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def train(
     from hygra.models import applying, training
     from hygra.tables import read_table
 
-    _check_outputs([out, report], [data, test])
+    check_outputs([out, report], [data, test])
     table, later = read_table(data), read_table(test) if test else None
     with _progress_bar() as progress:
         result = training.train(
@@ -81,16 +81,6 @@ def train(
         write_training_report(report, result, trial)
     summary = _summary(result, out) | {"test": trial and applying.figures(trial.y, trial.prediction)}
     show(summary, _text(summary), as_json=as_json)
-
-
-def _check_outputs(written: list[Path | None], read: list[Path | None]) -> None:
-    taken = [path.resolve() for path in read if path]
-    for path in filter(None, written):
-        if path.resolve() in taken:
-            raise HygraError(f"{path}: is named twice, and would be overwritten")
-        if path.is_dir() or not path.parent.is_dir():
-            raise HygraError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
-        taken.append(path.resolve())
 
 
 def _bounds(text: str | None) -> tuple[float, float] | None:

@@ -7,7 +7,7 @@ from hygra.line.pairing import Pair, Unpaired
 from hygra.line.panel import Panel, nanoseconds
 from hygra.line.recipe import Recipe
 from hygra.line.watch import describe
-from hygra.records import Json, LabSample, LabScore, Outcome, Time
+from hygra.records import SECOND, Json, LabSample, LabScore, Outcome, Time
 
 
 class LabSpec:
@@ -25,7 +25,7 @@ class LabSpec:
             return
         side: Limit = "high" if sample.value > high else "low" if sample.value < low else ""
         subject = f"The lab's {sample.sensor}" + f" for sample {sample.sample_id}" * bool(sample.sample_id)
-        message = describe(subject, sample.value, side, low, high)
+        message = describe(subject + _taken(now - sample.time), sample.value, side, low, high)
         key = sample.time, sample.sample_id
         if side:
             self._failed = [*sorted({*self._failed, key})[-20:]]
@@ -34,6 +34,16 @@ class LabSpec:
             self._failed = [other for other in self._failed if other != key and other[0] >= sample.time]
             if not self._failed:
                 self._alarm.set(False, message, now, out)
+
+
+def _taken(age: int) -> str:
+    """Tells the operator that an old result is not of what the line is making now."""
+    minutes = age // (60 * SECOND)
+    if minutes < 5:
+        return ""
+    hours = round(minutes / 60)
+    span = f"{minutes} min" if minutes < 120 else f"{hours} h" if hours < 48 else f"{round(hours / 24)} days"
+    return f", sampled {span} ago,"
 
 
 def learn(

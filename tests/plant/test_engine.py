@@ -172,3 +172,13 @@ def test_a_plant_alarm_names_its_present_cause(tmp_path):
             engine.tick()
             shown.append(engine.alarms["Plant.InfluxFault"].state.message)
     assert shown == ["Wrong password", "Wrong password", "No database", "InfluxDB is up to date"]
+
+
+@pytest.mark.parametrize(
+    ("age_s", "words"), [(60, "Aw is"), (2100, "35 min ago"), (10_800, "3 h ago"), (180_000, "2 days ago")]
+)
+async def test_an_old_result_past_the_limit_says_how_old_it_is(engine, age_s, words):
+    await perform(
+        engine, OPERATOR, actions.SubmitLabSample(**AW, time=to_datetime(START - age_s * SECOND), value=0.7)
+    )
+    assert words in engine.alarms["Line1.Aw.LabSpec"].state.message
