@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_S = 0.5
 LAST_RETRY_S = 15.0
+CLOSING_S = 3.0
 
 
 async def run_adapters(adapters: Sequence[AnyAdapter], sink: Sink) -> None:
@@ -31,7 +32,7 @@ async def keep_running(adapter: AnyAdapter, out: Outlet) -> None:
     while True:
         out.delivered, began = False, monotonic()
         try:
-            await adapter.run(out)
+            await _run(adapter, out)
             return
         except Exception as error:
             if out.delivered and monotonic() - began >= wait_s:
@@ -50,6 +51,18 @@ async def keep_running(adapter: AnyAdapter, out: Outlet) -> None:
             log.exception("%s: its signals could not be marked Bad", adapter.name)
         await asyncio.sleep(wait_s)
         wait_s = min(2 * wait_s, LAST_RETRY_S)
+
+
+async def _run(adapter: AnyAdapter, out: Outlet) -> None:
+    """Cancels until the adapter has ended: Python 3.11's `wait_for`, which pymodbus uses, can swallow one."""
+    task = asyncio.create_task(adapter.run(out))
+    try:
+        await asyncio.shield(task)
+    finally:
+        while task.cancel():
+            await asyncio.wait([task], timeout=CLOSING_S)
+        if not task.cancelled():
+            task.exception()  # a fault in closing is of no interest
 
 
 def _as_fault(error: Exception) -> Fault:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -82,7 +83,7 @@ async def test_retries_back_off_and_are_logged_once(tmp_path, monkeypatch, caplo
         if len(waits) == 4:
             raise asyncio.CancelledError
 
-    monkeypatch.setattr(runner, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(runner, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
     with pytest.raises(asyncio.CancelledError):
         await runner.keep_running(adapter, Outlet(adapter.feeds, heard))
     assert (waits, heard.values(), len(caplog.records)) == ([0.05, 0.1, 0.2, 0.2], ["BadNotConnected"] * 4, 1)
@@ -111,3 +112,22 @@ def test_a_dryer_depends_on_seed_and_time_alone_and_an_upset_makes_it_wetter(see
     calm, upset = (Dryer(seed=seed, start=start, upset_at_s=at_s) for at_s in (500, 0))
     assert calm.at(start - SECOND) == upset.at(start - SECOND) == Dryer(seed=seed).at(start - SECOND)
     assert upset.at(start + 30 * SECOND).aw > calm.at(start + 30 * SECOND).aw + 0.05
+
+
+async def test_an_adapter_that_swallows_a_cancellation_still_stops(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "CLOSING_S", 0.01)
+    (adapter,) = build_adapters(plant_with(tmp_path, Moisture='type = "simulator"'))
+    started = asyncio.Event()
+
+    async def stubborn(out):
+        started.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    monkeypatch.setattr(adapter, "run", stubborn)
+    task = asyncio.create_task(runner.run_adapters([adapter], Heard()))
+    await started.wait()
+    task.cancel()
+    await asyncio.wait([task], timeout=30)
+    assert task.cancelled()
