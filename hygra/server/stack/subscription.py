@@ -106,10 +106,14 @@ class Subscription:
         return struct.pack("<dII", self.interval_ms, lifetime, keep_alive)
 
     def wake(self) -> None:
-        """There is something to report. It goes once the batch that brought it has been handled."""
+        """There is something to report. It goes once the batch that brought it has been handled.
+
+        What comes too soon waits a whole interval, and so takes the next reading along. Were it to go at the
+        first moment allowed, a source that reports once an interval would stay behind for ever.
+        """
         if self._cycle is None and self.enabled and self not in self.outbox.late:
-            wait_s = self._due_at - self.loop.time()
-            self._cycle = self.loop.call_later(max(0, wait_s), self._publish)
+            too_soon = self.loop.time() < self._due_at
+            self._cycle = self.loop.call_later(self._interval_s if too_soon else 0, self._publish)
 
     def _publish(self) -> None:
         self._cycle = None
