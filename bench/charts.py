@@ -1,6 +1,6 @@
 """False alarms and detection of the default live chart on simulated signals, and run lengths against tables.
 
-python bench/charts.py [--seeds 20] [--days 2] [--more] [--tables reference/arl_tables.csv]
+python -m bench.charts [--seeds 20] [--days 2] [--more] [--tables reference/arl_tables.csv]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How well the lab loop keeps a soft sensor true, and how fast a replay runs. All through the command.
 
-    python bench/lab_loop.py [drift] [debutanizer] [speed] [--seeds 20] [--data FOLDER]
+    python -m bench.lab_loop [drift] [debutanizer] [speed] [--seeds 20] [--data FOLDER]
 
 `drift` and `speed` use simulated data. `debutanizer` needs the public data of Fortuna et al. (2007).
 """

@@ -1,6 +1,6 @@
 """`hygra audit report` on a month of one line at 1 Hz: seconds and peak memory of the whole command.
 
-python bench/lot_report.py [--month-csv]
+python -m bench.lot_report [--month-csv]
 
 The simulated aw is noisy and crosses its limit all the time, which is the costly case. POSIX only.
 """

@@ -1,6 +1,6 @@
 """Accuracy and coverage of `auto` on a folder of tasks, against each task's stock scikit-learn figure.
 
-python bench/models_score.py FOLDER
+python -m bench.models_score FOLDER
 
 FOLDER/tasks.csv has the columns task, target, options ("--group COL", "--time COL" or blank) and best (the
 test RMSE to beat). FOLDER/<task>/ holds train.csv and test.csv.

@@ -1,6 +1,6 @@
 """CPU time of training and prediction, on simulated data.
 
-python bench/models_speed.py [gpr] [live] [predict]
+python -m bench.models_speed [gpr] [live] [predict]
 """
 
 import subprocess

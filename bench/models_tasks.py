@@ -1,6 +1,6 @@
 """Writes tasks for bench/models_score.py on which the method was not developed.
 
-python bench/models_tasks.py FOLDER
+python -m bench.models_tasks FOLDER
 
 Five are simulated, and one is scikit-learn's diabetes data. The last 30 % of each table is its test rows.
 The column `best` of FOLDER/tasks.csv, the stock model's test RMSE, is left to be filled in.

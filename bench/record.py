@@ -1,6 +1,6 @@
 """What the record costs: CPU per reading, delay to the event loop, bytes on disk, and reading a month.
 
-python bench/record.py [write] [month]
+python -m bench.record [write] [month]
 """
 
 import os

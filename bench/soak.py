@@ -22,6 +22,7 @@ from asyncua import Client, ua
 from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 
 from bench.compare import write_identity, write_samples
+from bench.process import memory_mb
 from hygra.config import load_plant
 from hygra.historian.influx.reader import InfluxReader
 from hygra.historian.reader import Reader
@@ -233,7 +234,7 @@ class Soak:
         connection.close()
 
     async def weigh(self):
-        self.memory_mb.append(int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * 4096 / 1e6)
+        self.memory_mb.append(memory_mb(self.pid))
         if len(self.memory_mb) % 60 == 0:
             print(f"{time.strftime('%H:%M')} {np.median(self.memory_mb[-60:]):.1f} MB", flush=True)
         await asyncio.sleep(1)

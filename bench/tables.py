@@ -1,4 +1,4 @@
-"""CPU time to read simulated tables, beside pandas on the same files: python bench/tables.py"""
+"""CPU time to read simulated tables, beside pandas on the same files: python -m bench.tables"""
 
 import io
 import tempfile
