@@ -6,6 +6,7 @@ import asyncio
 import logging
 import math
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ Mode = ua.MonitoringMode
 _Trigger = ua.DataChangeTrigger
 
 
-class Item:
+class Item(ABC):
     """`ready` is its subscription's set of items of this kind that have something to report."""
 
     weight = 1
@@ -85,9 +86,9 @@ class Item:
         for item in self.links:
             item.report()
 
+    @abstractmethod
     def trim(self, size: int) -> None:
         """Drops what is more than `size`, and tells the client so."""
-        raise NotImplementedError
 
 
 class DataItem(Item):
