@@ -19,8 +19,8 @@ from hygra.errors import HygraError
 from hygra.historian import open_history
 from hygra.line.binding import inputs_of
 from hygra.models.model import Model
-from hygra.records import Outcome
-from hygra.retraining.versions import Versions, digest_of, in_service, label
+from hygra.records import Outcome, digest_of
+from hygra.retraining.versions import Versions, in_service, label
 from hygra.sensors import build_adapters, run_adapters
 from hygra.server import OpcServer
 

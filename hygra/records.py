@@ -1,5 +1,6 @@
 """The values that pass between Hygra's parts, and that the record keeps."""
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Final, Literal, NamedTuple, TypeAlias, get_args
@@ -19,6 +20,8 @@ SampleKey: TypeAlias = tuple[str, str, Time, str]
 """Line, soft sensor, sampling time and sample id."""
 
 SECOND: Final = 1_000_000_000
+TICK: Final = 1000
+"""The least step in time that every store and client can tell apart."""
 FOREVER: Final = 2**63 - 1
 PLANT: Final = "Plant"
 """Stands in the place of a line's name for what concerns the whole server."""
@@ -26,6 +29,15 @@ CONTEXT: Final = ("Product", "Lot", "Running")
 """The signals that say what a line is making."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def nanoseconds(seconds: float) -> int:
+    return round(seconds * SECOND)
+
+
+def digest_of(file: bytes) -> str:
+    """What a model file is known by: its SHA-256."""
+    return hashlib.sha256(file).hexdigest()
 
 
 def to_time(moment: datetime) -> Time:

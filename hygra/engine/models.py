@@ -11,9 +11,9 @@ from hygra.historian import History
 from hygra.line import Line
 from hygra.line.binding import inputs_of
 from hygra.models.model import Model
-from hygra.records import Json, ModelEntry, Outcome, Time
+from hygra.records import Json, ModelEntry, Outcome, Time, digest_of
 from hygra.retraining.verdict import Verdict
-from hygra.retraining.versions import by_sensor, digest_of, label, stored
+from hygra.retraining.versions import by_sensor, label, stored
 from hygra.status import BAD_INVALID_STATE, BAD_NOT_FOUND
 
 log = logging.getLogger(__name__)

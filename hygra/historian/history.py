@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -11,7 +10,17 @@ from typing import Literal, NamedTuple, Self, TypeVar
 from hygra.errors import HygraError
 from hygra.historian.buckets import Buckets, summarise
 from hygra.historian.rows import Rows, join, to_series
-from hygra.records import FOREVER, AlarmEvent, Change, LabSample, LabScore, ModelEntry, Series, Time
+from hygra.records import (
+    FOREVER,
+    AlarmEvent,
+    Change,
+    LabSample,
+    LabScore,
+    ModelEntry,
+    Series,
+    Time,
+    digest_of,
+)
 
 T = TypeVar("T")
 
@@ -138,6 +147,6 @@ def clamp(time: Time) -> Time:
 
 
 def checked(data: bytes, digest: str, store: object) -> bytes:
-    if hashlib.sha256(data).hexdigest() != digest:
+    if digest_of(data) != digest:
         raise HygraError(f"{store}: the model file {digest} is altered or incomplete")
     return data

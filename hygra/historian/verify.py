@@ -1,6 +1,5 @@
 """Checking that the record is what was written."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,7 +13,7 @@ from hygra.historian.database import empty_record, read_head
 from hygra.historian.entries import Checksum, Pruning, Seal, Stored, StoredFile, link, link_blocks, select
 from hygra.historian.reader import Reader
 from hygra.historian.states import States
-from hygra.records import Time, to_datetime
+from hygra.records import Time, digest_of, to_datetime
 
 MAX_FAULTS = 100
 
@@ -124,7 +123,7 @@ def _models(db: sqlite3.Connection) -> Iterator[str]:
     for digest, data in db.execute("SELECT digest, data FROM files"):
         if digest not in expected:
             yield f"the model file {digest} was inserted"
-        elif hashlib.sha256(data).hexdigest() != digest:
+        elif digest_of(data) != digest:
             yield f"the model file {digest} was edited"
         expected.discard(digest)
     for digest in sorted(expected):

@@ -6,7 +6,7 @@ from typing import Any, Final, Literal, TypeAlias
 
 from hygra import status
 from hygra.errors import Refused
-from hygra.records import SECOND, AlarmEvent, Json, Outcome, Time
+from hygra.records import AlarmEvent, Json, Outcome, Time, nanoseconds
 
 Limit: TypeAlias = Literal["", "high", "low"]
 
@@ -97,7 +97,7 @@ class Alarm:
         if seconds is not None and not 0 < seconds <= MAX_SHELVE_S:
             cause = f"can be shelved for more than 0 and at most {MAX_SHELVE_S} seconds"
             raise self._refusal(cause, status.BAD_SHELVING_TIME_OUT_OF_RANGE)
-        until = now + round((seconds or MAX_SHELVE_S) * SECOND)
+        until = now + nanoseconds(seconds or MAX_SHELVE_S)
         self._move("shelved", now, out, user, shelving=shelving, unshelve_at=until)
         self._ask_for_tick()
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from hygra.line.binding import Feed
 from hygra.line.input import Input
-from hygra.line.panel import nanoseconds
 from hygra.line.trace import Trace
 from hygra.models.model import Model
-from hygra.records import SECOND, Time
+from hygra.records import SECOND, Time, nanoseconds
 
 _HELD: Final = SECOND
 """A held input that is no more than this ahead of the trigger counts as simultaneous."""

@@ -4,8 +4,8 @@ import math
 from typing import Any, Final
 
 from hygra.config.line import MAX_LABEL, LineConfig
-from hygra.line.panel import Panel, nanoseconds
-from hygra.records import CONTEXT, SECOND, Change, Json, Outcome, Reading, Time
+from hygra.line.panel import Panel
+from hygra.records import CONTEXT, SECOND, Change, Json, Outcome, Reading, Time, nanoseconds
 from hygra.status import BAD
 
 _PRODUCTS_KEPT: Final = 50

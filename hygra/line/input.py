@@ -6,10 +6,10 @@ from hygra import status
 from hygra.config import InputConfig
 from hygra.line.chart import Chart
 from hygra.line.fault import Fault
-from hygra.line.panel import MAX_AHEAD, Panel, Verdict, after, nanoseconds
+from hygra.line.panel import MAX_AHEAD, Panel, Verdict, after
 from hygra.line.quality import EMPTY, FAILED, SOUND, STOPPED, Checks
 from hygra.line.trace import Trace
-from hygra.records import FOREVER, SECOND, Json, Outcome, Reading, Time
+from hygra.records import FOREVER, SECOND, Json, Outcome, Reading, Time, nanoseconds
 from hygra.status import BAD, UNCERTAIN
 
 REPEAT_AFTER: Final = 60 * SECOND

@@ -4,10 +4,10 @@ from hygra.config.line import LabConfig
 from hygra.line.alarm import Limit
 from hygra.line.calibration import Z95, Result
 from hygra.line.pairing import Pair, Unpaired
-from hygra.line.panel import Panel, nanoseconds
+from hygra.line.panel import Panel
 from hygra.line.recipe import Recipe
 from hygra.line.watch import describe
-from hygra.records import SECOND, Json, LabSample, LabScore, Outcome, Time
+from hygra.records import SECOND, Json, LabSample, LabScore, Outcome, Time, nanoseconds
 
 
 class LabSpec:

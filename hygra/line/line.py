@@ -14,12 +14,12 @@ from hygra.line.context import Context
 from hygra.line.grouping import moments
 from hygra.line.input import Input
 from hygra.line.pairing import Pair, Unpaired
-from hygra.line.panel import Panel, nanoseconds
+from hygra.line.panel import Panel
 from hygra.line.quality import EMPTY, FAILED, STOPPED
 from hygra.line.sensor import SoftSensor
 from hygra.line.standing import unknown
 from hygra.models.model import Model
-from hygra.records import CONTEXT, FOREVER, Floats, Json, LabSample, Outcome, Reading, Time
+from hygra.records import CONTEXT, FOREVER, Floats, Json, LabSample, Outcome, Reading, Time, nanoseconds
 
 STATE_VERSION: Final = 1
 

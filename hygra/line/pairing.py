@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from hygra.config import InputConfig, LineConfig, SoftSensorConfig
 from hygra.line.binding import trigger_of
-from hygra.line.panel import nanoseconds
 from hygra.line.quality import FROZEN_AFTER_S
-from hygra.records import Change, LabSample, Series, Time
+from hygra.records import Change, LabSample, Series, Time, nanoseconds
 from hygra.status import BAD, BAD_OUT_OF_SERVICE, BAD_SENSOR_FAILURE, UNCERTAIN
 
 _HELD: Final = 1.1

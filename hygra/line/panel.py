@@ -3,7 +3,7 @@
 from typing import Final, NamedTuple
 
 from hygra.line.alarm import Alarm
-from hygra.records import FOREVER, SECOND, Change, Estimate, Json, Outcome, Reading, Time
+from hygra.records import FOREVER, SECOND, TICK, Change, Estimate, Json, Outcome, Reading, Time
 from hygra.status import BAD_WAITING_FOR_INITIAL_DATA
 
 SEVERITY: Final = {
@@ -19,8 +19,6 @@ MAX_AHEAD: Final = 60 * SECOND
 """How far a source's clock may run ahead of the server's."""
 OF_THIS_RUN: Final = (".Reason", ".Health")
 """The slow values that mean nothing while no readings are taken."""
-_INSTANT: Final = 1000
-"""A step of time that every client and store can tell apart."""
 
 
 class Verdict(NamedTuple):
@@ -30,14 +28,10 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
-def nanoseconds(seconds: float) -> int:
-    return round(seconds * SECOND)
-
-
 def after(latest: Reading | Estimate, time: Time) -> Time:
     """`time`, put off if need be so that history shows it after a value from a clock that runs ahead."""
     waiting = latest.status == BAD_WAITING_FOR_INITIAL_DATA
-    return latest.time + _INSTANT if 0 <= latest.time - time <= MAX_AHEAD and not waiting else time
+    return latest.time + TICK if 0 <= latest.time - time <= MAX_AHEAD and not waiting else time
 
 
 class Panel:

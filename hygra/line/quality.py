@@ -8,8 +8,8 @@ import numpy as np
 
 from hygra import status
 from hygra.config import InputConfig
-from hygra.line.panel import Verdict, nanoseconds
-from hygra.records import SECOND, Time
+from hygra.line.panel import Verdict
+from hygra.records import SECOND, Time, nanoseconds
 
 FROZEN_AFTER_S: Final = 600
 

@@ -5,8 +5,8 @@ from typing import Final
 
 from hygra.config import SpecConfig
 from hygra.line.alarm import Alarm, Limit
-from hygra.line.panel import Panel, nanoseconds
-from hygra.records import Outcome, Time
+from hygra.line.panel import Panel
+from hygra.records import Outcome, Time, nanoseconds
 
 _RISK_CLEARS_AT: Final = 0.5
 """The share of `warn_risk` below which the Risk alarm clears."""

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from hygra.config import LineConfig, SoftSensorConfig
 from hygra.historian.periods import Lot
 from hygra.historian.reader import Reader
-from hygra.records import SECOND, AuditEntry, LabSample, LabScore, ModelEntry, Time
+from hygra.records import AuditEntry, LabSample, LabScore, ModelEntry, Time, nanoseconds
 from hygra.reports.alarms import Episode, episodes
 from hygra.reports.steps import Span, Steps
 from hygra.reports.timeline import Timeline, timeline
@@ -110,7 +110,7 @@ def hold_of(line: LineConfig, signal: str) -> Time:
     """For how long a value of an input or a soft sensor stands, if no other follows."""
     source = next((sensor.trigger for sensor in line.soft_sensors if sensor.name == signal), signal)
     inputs = [each for each in line.inputs if each.name == source] or line.inputs
-    return round(max(each.stale_after_s for each in inputs) * SECOND)
+    return nanoseconds(max(each.stale_after_s for each in inputs))
 
 
 def has_grown(history: Reader, line: LineConfig, runs: Sequence[Lot], since: Time) -> bool:
@@ -124,7 +124,7 @@ def has_grown(history: Reader, line: LineConfig, runs: Sequence[Lot], since: Tim
 
 
 def _delay(line: LineConfig) -> Time:
-    return round(max(signal.dead_time_s for signal in line.inputs) * SECOND)
+    return nanoseconds(max(signal.dead_time_s for signal in line.inputs))
 
 
 def _sensors(history: Reader, line: LineConfig, spans: Sequence[Span]) -> list[SoftSensorConfig]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from hygra.config import InputConfig, SoftSensorConfig
 from hygra.historian import History
-from hygra.records import SECOND, Json, Time, to_datetime
+from hygra.records import Json, Time, nanoseconds, to_datetime
 from hygra.reports.figure import INK, PALE_AMBER, RED, Figure, band, line, points, wall_clock
 from hygra.reports.review import SensorReview
 from hygra.reports.steps import Span, Steps
@@ -61,7 +61,7 @@ class Trends:
         return self._figure(traces, sensor.config, 360)
 
     def of_input(self, signal: InputConfig) -> Figure:
-        x, values, _, _ = self._envelope(signal.name, round(signal.stale_after_s * SECOND))
+        x, values, _, _ = self._envelope(signal.name, nanoseconds(signal.stale_after_s))
         return self._figure([line(x, values, width=1.2)], signal, 200)
 
     @property

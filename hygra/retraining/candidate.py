@@ -12,6 +12,7 @@ from hygra.line.binding import row_of
 from hygra.line.pairing import Pair
 from hygra.models.model import Model
 from hygra.models.training import train
+from hygra.models.validation import rms
 from hygra.records import Floats, Json, LabSample, ModelEntry, Time
 from hygra.retraining.verdict import MIN_HELD_OUT, Verdict
 from hygra.tables import Table
@@ -57,7 +58,7 @@ class Contest:
         earlier, later = self.pairs[:-count], self.pairs[-count:]
         model = self._fit(self._still_true(earlier), serving)
         ours, theirs = _without_slips(self._errors(model, later), self._errors(serving, later))
-        rmse, rival_rmse = _rms(ours), _rms(theirs)
+        rmse, rival_rmse = rms(ours), rms(theirs)
         better = model.skilful and rmse <= (1 - MIN_GAIN) * rival_rmse
         better = better and bool(stats.ttest_rel(abs(ours), abs(theirs), alternative="less").pvalue < MAX_P)
         outcome = "better" if better else "not clearly better" if model.skilful else "no better than the mean"
@@ -83,7 +84,7 @@ class Contest:
         count = max(MIN_HELD_OUT, len(pairs) // 6)
         choices = (pairs, pairs[len(pairs) // 2 :])
         errors = (self._errors(self._fit(choice[:-count]), pairs[-count:]) for choice in choices)
-        whole, half = map(_rms, _without_slips(*errors))
+        whole, half = map(rms, _without_slips(*errors))
         return choices[half < (1 - 2 * MIN_GAIN) * whole]
 
     def _fit(self, pairs: Pairs, like: Model | None = None) -> Model:
@@ -119,7 +120,3 @@ def _without_slips(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     usual = 1.4826 * min(float(np.median(abs(errors))) for errors in (first, second))
     slips = np.minimum(abs(first), abs(second)) > SLIP * usual
     return (first[~slips], second[~slips]) if slips.mean() <= MOST_SLIPS else (first, second)
-
-
-def _rms(errors: Floats) -> float:
-    return float(np.sqrt(np.mean(errors**2)))

@@ -1,6 +1,5 @@
 """Which of a soft sensor's model versions is in service, which waits, and which came before."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,10 +15,6 @@ from hygra.records import Json, ModelEntry
 
 def label(version: int) -> str:
     return f"v{version}"
-
-
-def digest_of(file: bytes) -> str:
-    return hashlib.sha256(file).hexdigest()
 
 
 @dataclass

@@ -10,7 +10,7 @@ from math import cos, exp, pi, sin, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
-from hygra.records import FOREVER, SECOND, Time, to_datetime
+from hygra.records import FOREVER, SECOND, Time, nanoseconds, to_datetime
 
 HOUR_S = 3600
 CAMPAIGN_S = 8 * HOUR_S
@@ -114,7 +114,7 @@ class Dryer:
 
     def lab_results(self, start: Time, end: Time) -> Iterator[tuple[Time, float]]:
         """The sampling time and measured aw of each sample taken in [start, end)."""
-        step = round(self.lab_every_s * SECOND)
+        step = nanoseconds(self.lab_every_s)
         middle_of_lot = (LOT_S // 2 - self._phase_s) * SECOND
         for time in range(start + (middle_of_lot - start) % step, end, step):
             if (state := self.at(time)).running:

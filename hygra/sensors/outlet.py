@@ -5,14 +5,11 @@ from collections.abc import Iterable, Sequence
 from time import time_ns
 from typing import Any, Protocol
 
-from hygra.records import SECOND, Reading, Time
+from hygra.records import SECOND, TICK, Reading, Time, nanoseconds
 from hygra.sensors.feed import Fault, Feed
 from hygra.status import UNCERTAIN
 
 log = logging.getLogger(__name__)
-
-TICK = 1000
-"""The least step in time that every store and client can tell apart, in ns."""
 
 
 class Sink(Protocol):
@@ -103,5 +100,5 @@ class Outlet:
             self._lab_values[feed] = reading.value
             if reading.value in (before, feed.point.offset):
                 return False
-        reading.time -= round(feed.point.turnaround_s * SECOND)
+        reading.time -= nanoseconds(feed.point.turnaround_s)
         return True

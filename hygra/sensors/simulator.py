@@ -10,7 +10,7 @@ from pydantic import Field
 from hygra import status
 from hygra.config import PlantConfig
 from hygra.config.base import Seconds
-from hygra.records import FOREVER, SECOND, Reading, Time
+from hygra.records import FOREVER, Reading, Time, nanoseconds
 from hygra.sensors.adapter import Adapter, Link, Period, every
 from hygra.sensors.dryer import Dryer
 from hygra.sensors.feed import Fault, Feed, Point
@@ -76,7 +76,7 @@ class SimulatorAdapter(Adapter[SimulatorLink, SimulatorPoint]):
 
     def history(self, start: Time, end: Time, step_s: float) -> Iterator[list[Reading]]:
         """What `run` would have given in [start, end), a batch per step, lab results aside."""
-        for time in range(start, end, round(step_s * SECOND)):
+        for time in range(start, end, nanoseconds(step_s)):
             yield [feed.reading(raw, time) for feed, raw in self._values(time)]
 
     def _values(self, time: Time) -> list[tuple[Feed[SimulatorPoint], Any]]:

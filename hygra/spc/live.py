@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from hygra.config.chart import ChartConfig
 from hygra.errors import HygraError
-from hygra.records import SECOND, Json, Time
+from hygra.records import SECOND, Json, Time, nanoseconds
 from hygra.spc.charts import BEYOND, make_chart
 from hygra.spc.learning import Baseline
 
@@ -33,7 +33,7 @@ class LiveChart:
         self.proposed_center: float | None = None
         self.proposed_sigma: float | None = None
         self._baseline: Baseline | None = Baseline()
-        self._block_ns = round(config.block_s * SECOND)
+        self._block_ns = nanoseconds(config.block_s)
         self.restart()
         if not config.enabled:
             self.state = "off"

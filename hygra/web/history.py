@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from hygra.actions import SignOffLot
 from hygra.errors import Refused
 from hygra.historian.periods import Lot
-from hygra.records import FOREVER, SECOND, Json
+from hygra.records import FOREVER, SECOND, Json, nanoseconds
 from hygra.reports.review import has_grown, hold_of
 from hygra.status import BAD_NOT_FOUND
 from hygra.web.live import find_line
@@ -72,7 +72,7 @@ def changes(
 def alarms(engine: Plant, hours: Annotated[float, Query(gt=0, le=24 * 92)] = 24) -> Json:
     """The latest events, the alarm rate and the worst offenders."""
     now = engine.clock()
-    start = now - round(hours * 3600 * SECOND)
+    start = now - nanoseconds(hours * 3600)
     events = engine.history.alarms(None, start, FOREVER, limit=MAX_EVENTS, reverse=True)
     if len(events) == MAX_EVENTS:
         hours = max(now - events[0].time, SECOND) / SECOND / 3600

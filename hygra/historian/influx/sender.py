@@ -15,7 +15,7 @@ from hygra.historian.influx.points import anchor_line
 from hygra.historian.influx.refused import REFUSED_NAME, set_aside, sift
 from hygra.historian.reader import Reader
 from hygra.historian.record import Record
-from hygra.records import SECOND, Outcome, Time
+from hygra.records import Outcome, Time, nanoseconds
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class Sender:
         """Deletes the confirmed volumes that hold nothing newer than `keep_days`."""
         if not keep_days or time.monotonic() < self._retention_due or self._record.failure:
             return
-        cutoff = self._record.clock() - round(keep_days * 86400 * SECOND)
+        cutoff = self._record.clock() - nanoseconds(keep_days * 86400)
         with self._reader.snapshot() as db:
             old = volumes.older_than(db, cutoff, self._position.volume)
         kept = set(self._position.kept)
